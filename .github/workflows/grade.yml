@@ -38,7 +38,7 @@ jobs:
         uses: actions/setup-python@v6
         id: python
         with:
-          python-version: "3.11"
+          python-version: "3.15"
       - uses: actions/cache@v5
         with: &venv
           path: .venv

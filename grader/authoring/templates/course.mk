@@ -6,7 +6,7 @@
 
 PYTHON ?= python3
 VENV ?= .venv
-TORCH := torch==2.13.0
+TORCH := torch==2.16.0
 CPU_INDEX ?= https://download.pytorch.org/whl/cpu
 # What pip installs the grader from, and the file that changes when that must be done again.
 PACKAGE ?= ./.grader
@@ -34,8 +34,8 @@ help::
 setup: $(READY)
 
 $(VENV)/.torch:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and \
-	  "Python 3.11 or newer is needed. Name one, as in: make PYTHON=python3.12")'
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 15) and \
+	  "Python 3.15 or newer is needed. Name one, as in: make PYTHON=python3.15")'
 	@echo "Setting up $(VENV), once. $(if $(CPU),torch's CPU build is a download of about 200 MB.,On \
 	Linux, torch with CUDA is a download of about 3 GB; elsewhere it is under 200 MB.)"
 	@$(if $(CPU),,echo "Without a GPU, press Ctrl-C and add CPU=1 to get about 200 MB on Linux too.")

@@ -21,7 +21,7 @@ jobs:
       - uses: actions/setup-python@v6
         id: python
         with:
-          python-version: "3.11"
+          python-version: "3.15"
       - uses: actions/cache/restore@v5
         id: cache
         with:
