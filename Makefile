@@ -1,6 +1,6 @@
 PACKAGE := --editable .
 PACKAGE_FILE := pyproject.toml
-include grader/authoring/templates/course.mk
+include grader/publish/templates/course.mk
 
 DEV := $(VENV)/.dev
 DIR ?= ../course-for-students

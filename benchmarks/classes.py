@@ -10,8 +10,8 @@ from textwrap import indent
 
 from grader.authoring.answers import definitions, known_answers
 from grader.course import Assignment, Course
-from grader.intake.code import load_submission
-from grader.sandbox.slicing import Program
+from grader.intake.code import load_model
+from grader.program.slicing import Program
 from grader.submission import Submission
 
 SUFFIXES = ("", "_", "_1", "_2", "_new", "_tmp", "_val", "_out")
@@ -45,7 +45,7 @@ def _is_alias(node: object) -> bool:
 
 def _answer(submission: Submission, name: str, exercise: str, docstring: str) -> Answer:
     """One answer with its helpers, under names that no other exercise's answer takes."""
-    program = Program(submission.main, ())
+    program = Program(submission.source(submission.main), ())
     own = sorted((s for s in program.needed([name]) if not s.imports), key=lambda s: s.index)
     # An annotation may name an alias that the answer itself does not need.
     shared = (s for s in program.statements if s.imports or _is_alias(s.node))
@@ -72,7 +72,7 @@ def _answers(root: Path, id: str) -> dict[str, dict[str, list[Answer]]]:
     """By kind, then by exercise. Each keeps the stub's docstring, as a student's does."""
     assignment = Course(root).assignment(id)
     stubs = {n: ast.get_docstring(d, False) for n, d in definitions(assignment.stub).items()}
-    model = load_submission(assignment.solution)
+    model = load_model(assignment)
     right = {n: [_answer(model, n, n, stubs[n])] for n in assignment.exercises}
     wrong = {n: [] for n in assignment.exercises}
     for kind, found in (("alternative", right), ("mistake", wrong)):

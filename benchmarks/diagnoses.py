@@ -7,8 +7,8 @@ from pathlib import Path
 from benchmarks.ways import row, table
 from grader.authoring.answers import Known, definitions, known_answers
 from grader.course import Assignment, Course
+from grader.engine.pool import Engine
 from grader.intake.code import load_submission
-from grader.judge.engine import Engine
 from grader.judge.messages import Job
 from grader.result import Result
 from grader.submission import Submission
@@ -45,7 +45,7 @@ def _told(known: Known, result: Result) -> tuple[str, str]:
 
 def correct(engine: Engine) -> Iterator[Outcome]:
     assignment = engine.assignment
-    model = load_submission(assignment.solution)
+    model = load_submission(assignment, assignment.solution)
     answers = [(name, name, model) for name in assignment.exercises]
     for known in known_answers(assignment, "alternative"):
         answers.append((known.name, known.exercise, known.submission))

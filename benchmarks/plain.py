@@ -16,10 +16,10 @@ import pytest
 import torch
 
 from grader.course import Course
-from grader.judge import diagnoses
 from grader.result import rounded
-from grader.sandbox.runner import seed_all
-from grader.sandbox.wire import snapshot
+from grader.sandbox.guest.inputs import snapshot
+from grader.sandbox.guest.runner import seed_all
+from grader.testing import diagnoses
 
 
 def arguments(root: Path, id: str) -> list[str]:

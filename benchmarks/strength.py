@@ -8,8 +8,8 @@ from pathlib import Path
 from benchmarks.mutants import mutants
 from benchmarks.ways import row, table
 from grader.course import Assignment, Course
+from grader.engine.pool import Engine, default_jobs
 from grader.errors import GraderFault
-from grader.judge.engine import Engine, default_jobs
 from grader.judge.messages import Job
 from grader.result import Result
 from grader.submission import Submission

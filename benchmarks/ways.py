@@ -14,7 +14,7 @@ from time import perf_counter
 from benchmarks import plain
 from benchmarks.classes import Student
 from grader.course import Assignment
-from grader.judge.engine import default_jobs
+from grader.engine.pool import default_jobs
 
 JOBS = default_jobs()
 GRADER = str(Path(sys.executable).with_name("grader"))

@@ -22,6 +22,33 @@ def rounded(points: Fraction | Decimal) -> Decimal:
     return Decimal(floor(Fraction(points) * 100 + Fraction(1, 2))) / 100
 
 
+FailureKind = Literal[
+    "mismatch",  # the result differs from the expected one
+    "check",  # an assert of the test failed
+    "raised",  # the answer raised `Failure.error`
+    "not_raised",
+    "unusable",  # the test could not use the result
+    "changed_input",
+    "skipped",
+    "forbidden",
+    "limit",  # of time, memory, output or size, or the process ended
+    "missing",  # not attempted
+    "syntax",
+    "unloaded",  # the file, or the statement that defines the answer, did not run
+    "gpu",  # it would fail on a GPU
+]
+# What may have cost points for another reason than a wrong answer.
+Concern = Literal[
+    "syntax",
+    "merge_markers",
+    "missing_package",
+    "unloaded",
+    "edited_helper",
+    "tampering",
+    "machine",
+]
+
+
 class Location(Struct, frozen=True, omit_defaults=True):
     """A line of the student's own code."""
 
@@ -41,6 +68,7 @@ class Grid(Struct, frozen=True):
 
     caption: str  # such as "float32, shape (2, 3)"; empty for a plain value
     rows: tuple[tuple[str, ...], ...]
+    rank: int | None = None  # None for a plain value
 
 
 class Comparison(Struct, frozen=True):
@@ -62,6 +90,9 @@ class Failure(Struct, frozen=True, omit_defaults=True):
     printed: str = ""
     case: str = ""  # pytest's id
     device: str = "cpu"
+    kind: FailureKind = "check"
+    error: str = ""  # the name of the exception that the answer raised
+    special: str = ""  # what sets the failing input apart from those that pass
 
     @property
     def reason(self) -> str:
@@ -88,6 +119,7 @@ class ExerciseResult(Struct, frozen=True):
     max_score: Decimal
     status: Status
     tests: tuple[TestResult, ...]
+    suspect: Location | None = None  # the likely mistake
 
     def failures(self) -> list[tuple[TestResult, Failure]]:
         """One failure for each reason, recognised mistakes first."""
@@ -105,6 +137,7 @@ class Note(Struct, frozen=True, omit_defaults=True):
     text: str
     location: Location | None = None
     warning: bool = False  # it may have cost points, or would on a GPU
+    concern: Concern | None = None  # it belongs under Needs attention
 
 
 class Result(Struct, frozen=True):
@@ -126,7 +159,7 @@ class Result(Struct, frozen=True):
     def passed(self) -> bool:
         return all(exercise.status == "passed" for exercise in self.exercises)
 
-    def for_student(self) -> "Result":
+    def for_student(self) -> Result:
         """The result with only the label and status of each hidden test."""
 
         def redacted(exercise: ExerciseResult) -> ExerciseResult:

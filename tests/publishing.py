@@ -7,9 +7,9 @@ import sysconfig
 from pathlib import Path
 from unittest import mock
 
-from grader.authoring import bundle
-from grader.authoring.release import release
 from grader.course import Course
+from grader.publish import bundle
+from grader.publish.release import release
 
 # With these, pip builds and installs the grader alone, and downloads nothing.
 OFFLINE = {

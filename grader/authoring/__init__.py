@@ -1,1 +1,1 @@
-"""What an instructor does: start, verify and release a course."""
+"""Starts a course or an assignment, and tests its tests."""

@@ -1,28 +1,15 @@
 """The known answers of an assignment: mistakes.py, alternatives.py, and the lazy ones."""
 
 import ast
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
 from grader.course import Assignment
 from grader.errors import Refused, suggest
-from grader.intake.code import load_submission
-from grader.submission import Submission
+from grader.submission import Submission, decode_module
 
-Answer = TypeVar("Answer")
 Definition = ast.FunctionDef | ast.ClassDef
-
-
-def mistake(exercise: str, *, says: str) -> Callable[[Answer], Answer]:
-    """Marks a wrong answer in mistakes.py. The first reason given for it must hold `says`."""
-    return lambda answer: answer
-
-
-def alternative(exercise: str) -> Callable[[Answer], Answer]:
-    """Marks a correct answer in alternatives.py."""
-    return lambda answer: answer
 
 
 @dataclass(frozen=True)
@@ -36,7 +23,7 @@ class Known:
 
 
 def parse(path: Path) -> tuple[str, ast.Module]:
-    text = load_submission(path).main.cells[0].text
+    text = decode_module(path.name, path.read_bytes()).cells[0].text
     try:
         return text, ast.parse(text)
     except SyntaxError as error:

@@ -7,9 +7,9 @@ from functools import partial
 from grader.authoring import answers
 from grader.authoring.answers import Definition, Known
 from grader.course import Assignment, Course
+from grader.engine.pool import Engine, default_jobs
 from grader.errors import GraderFault, Refused
-from grader.intake.code import load_submission
-from grader.judge.engine import Engine, default_jobs
+from grader.intake.code import load_model, load_submission
 from grader.judge.messages import Job
 from grader.reports.text import printable
 from grader.result import Result
@@ -53,8 +53,8 @@ class _Verifier:
         self._model = answers.definitions(assignment.solution)
         self._stub = answers.definitions(assignment.stub)
         problems = list(self._signatures())
-        with Engine(assignment, jobs=min(default_jobs(), 4)) as engine:
-            tests = engine.info.tests
+        with Engine(jobs=min(default_jobs(), 4)) as engine:
+            tests = engine.info(assignment).tests
             self._where = {(test.hidden, test.name): test.where for test in tests}
             problems += [
                 f"{test.where}: {test.name} has no label. Give it a one-line docstring."
@@ -70,7 +70,7 @@ class _Verifier:
             problems += self._judge(engine, self._model_jobs()) or self._judge(
                 engine, self._other_jobs()
             )
-            devices = " and ".join(engine.info.devices)
+            devices = " and ".join(engine.info(assignment).devices)
         counts = (
             _count(assignment.exercises, "exercise"),
             _count(tests, "test"),
@@ -79,10 +79,9 @@ class _Verifier:
         )
         return problems, f"{', '.join(counts)}, on {devices}"
 
-    @staticmethod
-    def _judge(engine: Engine, jobs: Iterable[tuple[Check, Job]]) -> list[str]:
+    def _judge(self, engine: Engine, jobs: Iterable[tuple[Check, Job]]) -> list[str]:
         found = set()
-        for check, result in engine.judge_all(jobs):
+        for check, result in engine.judge_all(self._assignment, jobs):
             found |= {str(result)} if isinstance(result, GraderFault) else set(check(result))
         # Several seeds often find one problem, in words that differ only after "It says".
         return list(
@@ -117,14 +116,14 @@ class _Verifier:
 
     def _model_jobs(self) -> Iterator[tuple[Check, Job]]:
         path = self._assignment.solution
-        model = load_submission(path)
+        model = load_model(self._assignment)
         for seed in MODEL_SEEDS:
             check = partial(self._full_marks, "the model solution", str(path))
-            yield check, Job(model, seed=seed, remember=False, simulate=not seed)
+            yield check, Job(model, seed=seed, simulate=not seed)
 
     def _other_jobs(self) -> Iterator[tuple[Check, Job]]:
         assignment = self._assignment
-        yield self._stub_earns_nothing, Job(load_submission(assignment.stub))
+        yield self._stub_earns_nothing, Job(load_submission(assignment, assignment.stub))
         for words, submission in answers.lazy_answers(assignment):
             yield partial(self._lazy_earns_nothing, words), Job(submission)
         for known in self._alternatives:

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from grader.cli import author, publish, staff, student
+from grader.cli import author, canvas, marking, publish, similar, staff, student
 from grader.errors import GraderFault, Refused
 
 app = typer.Typer(
@@ -15,7 +15,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for audience in (student, staff, author, publish):
+for audience in (student, staff, marking, similar, canvas, author, publish):
     app.add_typer(audience.commands)
 
 

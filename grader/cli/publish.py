@@ -20,8 +20,8 @@ def release(
     course: CourseOption = None,
 ) -> None:
     """Build the student's copy of the course, or add to it."""
-    from grader.authoring.release import release
     from grader.course import Course
+    from grader.publish.release import release
 
     release(Course.find(course), ids or (), folder)
 
@@ -82,8 +82,8 @@ def gradescope(
     course: CourseOption = None,
 ) -> None:
     """Build the autograder zip for Gradescope."""
-    from grader.authoring.gradescope import build
     from grader.course import Course
+    from grader.publish.gradescope import build
 
     assignment = Course.find(course).assignment(id)
     build(assignment, out or Path("dist", f"gradescope-{assignment.id}.zip"), minutes, memory_mb)

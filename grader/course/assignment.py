@@ -1,12 +1,10 @@
-"""An assignment: its settings, and the files that belong to it."""
+"""An assignment: its settings, and where its two folders are."""
 
-import hashlib
 from datetime import datetime
 from decimal import Decimal
 from pathlib import Path
 from typing import Annotated, Literal
 
-import msgspec
 from msgspec import Meta, Struct
 
 from grader.course.late import LatePolicy
@@ -18,8 +16,14 @@ Megabytes = Annotated[int, Meta(gt=0, le=2**20)]
 Device = Literal["cpu", "cuda"]
 
 
+def _check_points(points: Decimal) -> None:
+    if not (points.is_finite() and 0 <= points < 10**6) or points * 100 % 1:
+        raise ValueError("points must be from 0 to 999999, with at most two decimals")
+
+
 class Limits(Struct, frozen=True):
     seconds: Seconds = 2  # of CPU time, for each call and each top-level statement
+    load_seconds: Seconds = 3  # of CPU time, for reading the files as Python does
     memory_mb: Megabytes = 256  # beyond what Python and torch take
     scratch_mb: Megabytes = 32
     result_mb: Megabytes = 8
@@ -28,13 +32,45 @@ class Limits(Struct, frozen=True):
 
 class Exercise(Struct, frozen=True):
     points: Decimal
+    module: str | None = None  # if it is not the assignment's
     forbid: tuple[str, ...] = ()
+    allow: tuple[str, ...] | None = None
+    no_loops: bool = False
     hints: tuple[str, ...] = ()
     seconds: Seconds | None = None
+    in_process: str | None = None  # pytest's arguments
 
     def __post_init__(self) -> None:
-        if not (self.points.is_finite() and 0 <= self.points < 10**6) or self.points * 100 % 1:
-            raise ValueError("points must be from 0 to 999999, with at most two decimals")
+        _check_points(self.points)
+
+
+class RubricItem(Struct, frozen=True):
+    points: Decimal
+    text: str
+
+
+class Question(Struct, frozen=True):
+    """A written answer, which a person marks."""
+
+    points: Decimal
+    prompt: str
+    rubric: tuple[RubricItem, ...] = ()
+
+    def __post_init__(self) -> None:
+        _check_points(self.points)
+
+
+class Feedback(Struct, frozen=True):
+    """What a student may learn from a small edit that makes their answer pass."""
+
+    suspect: bool = True  # its line
+    repair: bool = True  # the edit itself, as the last hint
+
+
+class CanvasAssignment(Struct, frozen=True):
+    assignment: int | None = None
+    column: str | None = None
+    points: Decimal | None = None
 
 
 class Settings(Struct, frozen=True, kw_only=True):
@@ -43,11 +79,25 @@ class Settings(Struct, frozen=True, kw_only=True):
     title: str
     module: str
     exercises: Annotated[dict[str, Exercise], Meta(min_length=1)]
-    limits: Limits = Limits()
+    questions: dict[str, Question] = {}
+    hand_in: tuple[str, ...] = ()
     data: tuple[str, ...] = ()
+    test_data: tuple[str, ...] = ()
+    requires: tuple[str, ...] = ()
+    limits: Limits = Limits()
+    feedback: Feedback = Feedback()
     devices: Annotated[tuple[Device, ...], Meta(min_length=1)] = ("cpu",)
     due: Annotated[datetime, Meta(tz=True)] | None = None
     late: LatePolicy = LatePolicy()
+    canvas: CanvasAssignment = CanvasAssignment()
+
+    @property
+    def modules(self) -> list[str]:
+        """The files that hold exercises, `module` first."""
+        return list(dict.fromkeys([self.module, *map(self.module_of, self.exercises)]))
+
+    def module_of(self, exercise: str) -> str:
+        return self.exercises[exercise].module or self.module
 
 
 class Assignment(Settings, frozen=True, kw_only=True):
@@ -72,7 +122,7 @@ class Assignment(Settings, frozen=True, kw_only=True):
 
     @property
     def suites(self) -> dict[str, Path]:
-        """The suites that are present, public first."""
+        """The suites for the judge that are present, public first."""
         paths = {
             "public": self.folder / "test_public.py",
             "hidden": self.staff_folder / "test_hidden.py",
@@ -86,22 +136,11 @@ class Assignment(Settings, frozen=True, kw_only=True):
 
     @property
     def max_score(self) -> Decimal:
-        return rounded(sum((exercise.points for exercise in self.exercises.values()), Decimal()))
-
-    def judging_files(self) -> list[Path]:
-        """Every file that a verdict depends on, other than assignment.toml."""
-        data = (self.folder / name for name in self.data)
-        return [*self.suites.values(), *self.shared_modules, *data]
+        """The points of the exercises and of the questions."""
+        parts: list[Exercise | Question] = [*self.exercises.values(), *self.questions.values()]
+        return rounded(sum((part.points for part in parts), Decimal()))
 
     def exercise(self, name: str) -> Exercise:
         if name not in self.exercises:
             raise Refused(f"{self.id} has no exercise {name!r}. {suggest(name, self.exercises)}")
         return self.exercises[name]
-
-    def fingerprint(self) -> str:
-        """Changes when a raw score could: not for a title, a hint or a due date."""
-        rules = [(name, str(e.points), e.forbid, e.seconds) for name, e in self.exercises.items()]
-        digest = hashlib.sha256(msgspec.json.encode([rules, self.limits, self.devices]))
-        for path in self.judging_files():
-            digest.update(path.name.encode() + hashlib.sha256(path.read_bytes()).digest())
-        return digest.hexdigest()

@@ -26,7 +26,7 @@ class LatePolicy(Struct, frozen=True):
 
             try:
                 ZoneInfo(self.zone)
-            except (KeyError, ValueError, OSError):
+            except KeyError, ValueError, OSError:
                 raise ValueError('zone must name a time zone, such as "America/Chicago"') from None
 
     def days_late(self, due: datetime, submitted: datetime) -> int:

@@ -16,7 +16,7 @@ class Course(Struct, frozen=True):
     root: Path
 
     @classmethod
-    def find(cls, folder: Path | None = None) -> "Course":
+    def find(cls, folder: Path | None = None) -> Course:
         """The course in `folder`, or else the nearest one from the current folder upward."""
         start = (folder or Path.cwd()).resolve()
         for candidate in [start] if folder else [start, *start.parents]:

@@ -54,7 +54,7 @@ def _problems(table: dict[str, Any], folder: Path) -> Iterator[Problem]:
     if isinstance(exercises, dict):
         for name, exercise in exercises.items():
             yield from _table_problems(exercise, Exercise, ("exercises", name))
-            if not name.isidentifier():
+            if "in_process" not in exercise and not all(map(str.isidentifier, name.split("."))):
                 yield ("exercises", name), f"{name!r} cannot name a function or a class."
             for rule in exercise.get("forbid", ()):
                 if not all(part.isidentifier() for part in rule.split(".")):
@@ -62,7 +62,7 @@ def _problems(table: dict[str, Any], folder: Path) -> Iterator[Problem]:
     yield from _table_problems(table.get("limits", {}), Limits, ("limits",))
     yield from _table_problems(table.get("late", {}), LatePolicy, ("late",))
     yield from _table_problems(table, Settings, ())
-    if not re.fullmatch(r"(?!\d)\w+\.py", table["module"]):
+    if not re.fullmatch(r"((?!\d)\w+/)*(?!\d)\w+\.py", table["module"]):
         yield ("module",), 'module must name a Python file, such as "tensors.py".'
     for name in table.get("data", ()):
         file = PurePosixPath(name)

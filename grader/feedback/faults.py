@@ -4,8 +4,9 @@ import signal
 
 from grader.course import Limits
 from grader.result import Failure, Status
-from grader.sandbox.handle import Died
-from grader.sandbox.protocol import Limit, Trouble
+from grader.sandbox.host.process import Died
+from grader.sandbox.loading import Trouble
+from grader.sandbox.protocol import Limit
 
 CHANGED_INPUT = (
     "Your function changed an input. `+=`, `x[i] = ...` and methods that end in _ write into the "

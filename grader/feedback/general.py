@@ -8,7 +8,7 @@ from fractions import Fraction
 import numpy as np
 import torch
 
-from grader.feedback.compare import Difference, as_tensor, kind_of, matches
+from grader.feedback.difference import Difference, as_tensor, kind_of, matches
 
 NO_RETURN = "Your function has no `return`, so it gives None."
 
@@ -22,7 +22,7 @@ def recognise(difference: Difference) -> str:
         return ""
     try:
         actual, expected = (as_tensor(value) for value in pair)
-    except (TypeError, NotImplementedError):  # text, or a tensor on the meta device
+    except TypeError, NotImplementedError:  # text, or a tensor on the meta device
         return ""
     if difference.kind == "type" and _alike(actual, expected):
         ours, theirs = map(kind_of, pair)

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from grader.feedback.compare import Difference, as_tensor, number
+from grader.feedback.difference import Difference, as_tensor, number
 from grader.result import Comparison, Grid
 
 _ROWS, _COLUMNS = 8, 6
@@ -174,6 +174,6 @@ def _grid(value: Any, window: tuple[int | slice, ...] | None, digits: int) -> Gr
             part = tensor[_window((0,) * tensor.ndim, tuple(tensor.shape))]
             caption += " (in part)" if part.numel() < tensor.numel() else ""
         rows = _matrix(part if window is None else tensor[window]).tolist()
-    except (TypeError, RuntimeError, IndexError):  # empty, or without numbers to show
+    except TypeError, RuntimeError, IndexError:  # empty, or without numbers to show
         return Grid(caption, ())
     return Grid(caption, tuple(tuple(number(x, digits) for x in row) for row in rows))

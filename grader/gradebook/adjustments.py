@@ -61,7 +61,7 @@ def read_adjustments(folder: Path, due: datetime | None) -> list[Adjustment]:
             raise Refused(f"{path}:{line}: assignment.toml sets no due date. Add one.")
         try:
             found.append(Adjustment(student, kind, value, reason, line, *_parse(kind, value, due)))
-        except (ValueError, OverflowError):
+        except ValueError, OverflowError:
             raise Refused(f"{path}:{line}: {kind} takes {_VALUES[kind]}, not {value!r}.") from None
     return found
 

@@ -38,7 +38,7 @@ class Entry(Struct, frozen=True):
     def name(self) -> str:
         return "/".join(self.parts)
 
-    def at(self, *parts: str) -> "Entry":
+    def at(self, *parts: str) -> Entry:
         return replace(self, parts=parts)
 
     def read(self, limit: int) -> bytes:

@@ -8,7 +8,8 @@ from pathlib import PurePosixPath
 from grader.course import Assignment
 from grader.errors import Refused
 from grader.intake.archive import Entry, unzip
-from grader.intake.code import MAX_FILE_BYTES, attempted, read_submission
+from grader.intake.code import MAX_FILE_BYTES, read_submission
+from grader.program.attempts import attempted
 from grader.result import Note
 from grader.submission import Submission
 
@@ -106,7 +107,7 @@ def choose(
     names = list(read)
     notes = [Note(f"Not graded: {cause}", warning=True) for cause in broken]
     if len(names) > 1 or broken:
-        work = {name: attempted(read[name], assignment.exercises) for name in names}
+        work = {name: attempted(read[name], assignment) for name in names}
         if broken and not any(work.values()):
             raise Refused(" ".join(broken[:3]))
         names = _independent(read, work, stem) or [n for n in names if work[n]] or names[:1]
@@ -129,7 +130,7 @@ def _independent(read: dict[str, Submission], work: dict[str, set[str]], stem: s
     dependent = set()
     for name, submission in read.items():
         path = PurePosixPath(name)
-        for source in submission.helpers:
+        for source in submission.sources[1:]:
             helper = str(path.parent / source.name)
             theirs = work.get(helper, set())
             if source.name != f"{stem}.py" and (path.stem == stem or theirs <= work[name]):

@@ -1,10 +1,11 @@
 """A file of answers, and the helper modules that it imports, as a Submission."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from importlib.util import decode_source
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path, PurePosixPath
 
+from grader.course import Assignment
+from grader.course.files import is_test, tree
 from grader.errors import Refused
 from grader.intake.notebook import read_notebook
 from grader.submission import Cell, Source, Submission
@@ -22,24 +23,27 @@ def read_submission(name: str, files: Mapping[str, bytes]) -> Submission:
     return _assemble(path.name, files[name], lambda helper: files.get(str(path.parent / helper)))
 
 
-def load_submission(path: Path) -> Submission:
+def load_submission(assignment: Assignment, path: Path) -> Submission:
+    """Return what `submit` packs for the module or notebook at `path`."""
     if not path.is_file():
         raise Refused(f"There is no file {path}.")
     return _assemble(path.name, _read(path), lambda helper: _beside(path.parent, helper))
 
 
-def with_helpers(main: Source, folder: Path) -> Submission:
-    """For code that is in no file, such as the cells of a running notebook."""
-    return _gather(main, lambda helper: _beside(folder, helper))
+def load_model(assignment: Assignment) -> Submission:
+    """Return the model solution, with the files beside it that are not tests."""
+    files = {
+        name: path.read_bytes()
+        for name, path in tree(assignment.staff_folder).items()
+        if not is_test(assignment, name) and name not in ("mistakes.py", "alternatives.py")
+    }
+    return Submission(assignment.module, files)
 
 
-def attempted(submission: Submission, names: Iterable[str]) -> set[str]:
-    """The exercises that are defined, and are not still the stub."""
-    from grader.sandbox.slicing import Program
-
-    wanted = list(names)
-    program = Program(submission.main, wanted)
-    return {name for name in wanted if program.answer(name)}
+def running_notebook(assignment: Assignment, cells: tuple[Cell, ...], folder: Path) -> Submission:
+    """Return the cells that a notebook has run, with the student's files in `folder`."""
+    name = assignment.stub.with_suffix(".ipynb").name
+    return _gather(Submission(name, {}, {name: cells}), lambda helper: _beside(folder, helper))
 
 
 def _read(path: Path) -> bytes:
@@ -55,34 +59,28 @@ def _assemble(name: str, data: bytes, find: Callable[[str], bytes | None]) -> Su
     if len(data) > MAX_FILE_BYTES:
         raise Refused(f"{name} is larger than the limit of {MAX_FILE_BYTES // 2**20} MB.")
     if not name.lower().endswith(".ipynb"):
-        return _gather(_module(name, data), find)
+        return _gather(Submission(name, {name: data}), find)
     cells, written = read_notebook(name, data)
-    return _gather(Source(name, cells), lambda helper: written.get(helper) or find(helper))
+    notebook = Submission(name, {}, {name: cells})
+    return _gather(notebook, lambda helper: written.get(helper) or find(helper))
 
 
-def _module(name: str, data: bytes) -> Source:
-    try:
-        text = decode_source(data)
-    except (SyntaxError, ValueError, LookupError):
-        text = "\0"
-    if "\0" in text:
-        raise Refused(f"Python cannot decode {name}. Save it as plain text, in UTF-8.")
-    return Source(name, (Cell(text),))
-
-
-def _gather(main: Source, find: Callable[[str], bytes | None]) -> Submission:
-    sources = [main]
-    tried = {main.name}
+def _gather(submission: Submission, find: Callable[[str], bytes | None]) -> Submission:
+    sources = [submission.source(submission.main)]
+    tried = {submission.main}
     size = 0
     for source in sources:
         size += sum(len(cell.text) for cell in source.cells)
         if size > MAX_CODE_CHARACTERS:
-            raise Refused(f"{main.name} holds more code than the limit of 1 MB. Move data out.")
+            raise Refused(
+                f"{submission.main} holds more code than the limit of 1 MB. Move data out."
+            )
         for name in _candidates(source):
             if name not in tried and (data := find(name)) is not None:
-                sources.append(_module(name, data))
+                submission.files[name] = data
+                sources.append(submission.source(name))
             tried.add(name)
-    return Submission(main, tuple(sources[1:]))
+    return submission
 
 
 def _candidates(source: Source) -> Iterator[str]:

@@ -63,7 +63,7 @@ def _outside(entry: Entry) -> bool:
     return entry.unsafe.startswith("climbs") and (entry.parts[0] == ".." or ".." not in entry.parts)
 
 
-def _grouped(items: Iterable[T], key: Callable[[T], str]) -> dict[str, list[T]]:
+def _grouped[T](items: Iterable[T], key: Callable[[T], str]) -> dict[str, list[T]]:
     groups = defaultdict(list)
     for item in items:
         groups[key(item)].append(item)
@@ -238,5 +238,5 @@ def parse_time(text: str) -> datetime:
     try:
         time = datetime.fromisoformat(named[1]).replace(tzinfo=ZoneInfo(named[2]))
         return time.astimezone(UTC)
-    except (KeyError, OSError, OverflowError):
+    except KeyError, OSError, OverflowError:
         raise ValueError(f"unknown time zone {named[2]}") from None

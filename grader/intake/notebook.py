@@ -1,15 +1,8 @@
 """A notebook's code cells as plain Python, line for line."""
 
-import re
-from functools import lru_cache
-
 from grader.errors import Refused
+from grader.program.cells import CELL_MAGIC, as_python
 from grader.submission import Cell
-
-_MAGIC = re.compile(r"^[ \t]*([%!?]|[\w., ]+=[ \t]*[%!]|[\w.]+\?+[ \t]*$)", re.MULTILINE)
-_CELL_MAGIC = re.compile(r"(\s*)%%(\w+)(.*)")
-_TIMED = re.compile(r"^([ \t]*(?:[\w., ]+=[ \t]*)?)%time[ \t]+", re.MULTILINE)
-_RUNS_PYTHON = {"time", "capture", "prun"}
 
 
 def read_notebook(name: str, data: bytes) -> tuple[tuple[Cell, ...], dict[str, bytes]]:
@@ -32,23 +25,6 @@ def read_notebook(name: str, data: bytes) -> tuple[tuple[Cell, ...], dict[str, b
     written = {
         magic[3].split()[-1]: text[magic.end() + 1 :].encode()
         for text in texts.values()
-        if (magic := _CELL_MAGIC.match(text)) and magic[2] == "writefile" and magic[3].strip()
+        if (magic := CELL_MAGIC.match(text)) and magic[2] == "writefile" and magic[3].strip()
     }
     return tuple(Cell(as_python(text), number) for number, text in texts.items()), written
-
-
-@lru_cache(maxsize=256)
-def as_python(text: str) -> str:
-    """The Python in a cell. Magics and shell commands become calls that do nothing."""
-    if magic := _CELL_MAGIC.match(text):
-        return as_python(magic[1] + text[magic.end() :]) if magic[2] in _RUNS_PYTHON else ""
-    text = _TIMED.sub(r"\1", text)
-    if not _MAGIC.search(text) and not text.lstrip("\n").startswith((" ", "\t", ">>>")):
-        return text
-    from nbconvert.filters.strings import ipython2python
-
-    blank = re.match(r"(?:[ \t]*\n)*", text)  # IPython drops these, which would shift the lines
-    try:
-        return (blank[0] if blank else "") + str(ipython2python(text))
-    except Exception:  # the loader names the line that Python cannot read
-        return text

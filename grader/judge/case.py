@@ -6,12 +6,12 @@ from functools import lru_cache, partial
 from typing import Any
 
 from grader.errors import GraderFault, suggest
-from grader.judge import diagnoses
 from grader.judge.conversation import Conversation, Interrupted
 from grader.judge.pickling import pack_call
+from grader.sandbox.codec.values import unpack
+from grader.sandbox.guest.runner import seed_all
 from grader.sandbox.protocol import Raised, Returned
-from grader.sandbox.runner import seed_all
-from grader.sandbox.wire import unpack
+from grader.testing import diagnoses
 
 
 class Unrepeatable(BaseException):

@@ -1,5 +1,6 @@
 """One case's calls into a sandbox."""
 
+import secrets
 import zlib
 from dataclasses import dataclass, replace
 
@@ -7,10 +8,22 @@ import msgspec
 
 from grader.course import Assignment
 from grader.feedback import faults
+from grader.judge.loading import forbidden
 from grader.result import Failure, Status
-from grader.sandbox.handle import Died, Sandbox
-from grader.sandbox.protocol import Changed, Hit, Outcome, Place, Raised, Reply, Returned, Stopped
+from grader.sandbox.host.process import Died
+from grader.sandbox.host.sandbox import Sandbox
+from grader.sandbox.protocol import (
+    Call,
+    Changed,
+    Outcome,
+    Place,
+    Raised,
+    Reply,
+    Returned,
+    Stopped,
+)
 
+_REPLY = msgspec.msgpack.Decoder(Reply)
 _decode_outcome = msgspec.msgpack.Decoder(Outcome).decode
 
 
@@ -25,12 +38,6 @@ class Interrupted(BaseException):
 
     def __str__(self) -> str:
         return f"{self.failure.reason} {self.failure.detail}"
-
-
-def forbidden(hit: Hit, rules: tuple[str, ...]) -> Interrupted:
-    rule = hit.rule if hit.rule in rules else "a built-in"
-    failure = Failure(f"It uses {rule}, which this exercise forbids.", "Build it from other parts.")
-    return Interrupted("forbidden", failure, hit.place)
 
 
 class Conversation:
@@ -49,34 +56,40 @@ class Conversation:
     def ask(self, payload: bytes) -> Reply:
         self.payload = payload
         seed = None if self.history else self.seed("sandbox")
+        ticket = secrets.randbits(32)
         try:
-            reply = self._sandbox.call(self.exercise, seed, payload, self._seconds)
+            reply = (process := self._sandbox.running()).exchange(
+                Call(ticket, self.exercise, seed, payload), _REPLY, self._seconds
+            )
+            if reply.ticket != ticket:
+                raise process.end("garbled")
         except Died as death:
             raise self._interrupt(death) from None
         self.history.append((payload, reply))
         if reply.hit:
-            raise forbidden(reply.hit, self.assignment.exercises[self.exercise].forbid)
+            failure = forbidden(reply.hit, self.assignment.exercises[self.exercise])
+            raise Interrupted("forbidden", failure, reply.hit.place)
         return reply
 
     def read(self, reply: Reply) -> Returned | Raised:
         """The outcome, if it is one that a test can go on with."""
         try:
             outcome: Outcome = _decode_outcome(reply.outcome)
-        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        except msgspec.DecodeError, UnicodeDecodeError, RecursionError:
             raise self.garbled() from None
         if isinstance(outcome, Changed):
-            detail = f"Argument {outcome.argument + 1} was different after the call."
+            detail = f"{outcome.name} was different after the call."
             raise Interrupted(
                 "failed", Failure("It changed an input.", detail, faults.CHANGED_INPUT)
             )
         if isinstance(outcome, Stopped) and outcome.limit == "memory":
-            raise self._interrupt(replace(self._sandbox.end("memory"), place=reply.place))
+            raise self._interrupt(replace(self._sandbox.running().end("memory"), place=reply.place))
         if isinstance(outcome, Stopped):
             raise Interrupted(*faults.stopped(outcome.limit, self.assignment.limits), reply.place)
         return outcome
 
     def garbled(self) -> Interrupted:
-        return self._interrupt(self._sandbox.end("garbled"))
+        return self._interrupt(self._sandbox.running().end("garbled"))
 
     def _interrupt(self, death: Died) -> Interrupted:
         status, failure = faults.died(death, self._seconds, self.assignment.limits)

@@ -10,35 +10,18 @@ from msgspec.structs import replace
 from grader.course import Assignment
 from grader.errors import GraderFault
 from grader.feedback import faults
-from grader.judge.conversation import Interrupted, forbidden
+from grader.judge.loading import loading_notes, obstacle
 from grader.judge.messages import Job, Test
-from grader.judge.notes import loading_notes
 from grader.judge.scoring import Miss, score_exercise
 from grader.judge.trials import Trial, Trials
 from grader.result import Failure, Note, Result
-from grader.sandbox import simulation
-from grader.sandbox.handle import Died, Sandbox
-from grader.sandbox.protocol import Loaded
-from grader.sandbox.supply import Supply
+from grader.sandbox.guest import simulation
+from grader.sandbox.host.process import Died
+from grader.sandbox.host.sandbox import Sandbox
+from grader.sandbox.host.supply import Supply
 
 _OUT_OF_TIME = Miss("timeout", Failure("The time for the whole submission ran out."))
 _SIMULATION_SECONDS = 5
-
-
-def obstacle(
-    exercise: str, loaded: Loaded, sandbox: Sandbox, assignment: Assignment
-) -> Miss | None:
-    """What decides an exercise before any test runs."""
-    if exercise not in loaded.answers:
-        return Miss("not_attempted", Failure("It is missing, or still the stub."))
-    if hit := loaded.hits.get(exercise):
-        stop = forbidden(hit, assignment.exercises[exercise].forbid)
-    elif trouble := loaded.broken.get(exercise):
-        failure = faults.unloaded(trouble, sandbox.skipped.get(trouble.place), assignment.limits)
-        stop = Interrupted("failed", failure, trouble.place)
-    else:
-        return None
-    return Miss(stop.status, replace(stop.failure, location=sandbox.locate(stop.place)))
 
 
 class Examiner:
@@ -62,7 +45,7 @@ class Examiner:
         notes: list[Note] = []
         # A sandbox for each device, so that nothing on a GPU can change a score on the CPU.
         for device, trials in self._trials.items():
-            with Sandbox(self._supply, job.submission, device, deadline) as sandbox:
+            with Sandbox(self._supply, job.submission, device, deadline=deadline) as sandbox:
                 wanted = [trial for trial in trials if trial.test.exercise in names]
                 for trial, miss in self._sit(sandbox, wanted, job):
                     misses[trial.test].append(miss)
@@ -121,7 +104,7 @@ class Examiner:
             return []
         notes: dict[str, Note] = {}
         deadline = monotonic() + _SIMULATION_SECONDS
-        with Sandbox(self._supply, job.submission, simulation.DEVICE, deadline) as sandbox:
+        with Sandbox(self._supply, job.submission, simulation.DEVICE, deadline=deadline) as sandbox:
             for trial, miss in self._sit(sandbox, list(trials.values()), job):
                 if miss.failure.cause.startswith(simulation.WARNING):
                     text = f"{trial.test.exercise} {miss.failure.cause}"

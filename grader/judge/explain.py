@@ -6,28 +6,35 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
+from grader.course.files import judging_files
 from grader.errors import GraderFault
 from grader.feedback import general, show
-from grader.feedback.compare import Mismatch
-from grader.judge import diagnoses
+from grader.feedback.difference import Mismatch
 from grader.judge.case import Case, StudentError
 from grader.judge.pickling import describe_call
 from grader.result import Failure
+from grader.testing import diagnoses
 
 
 def explain(case: Case, error: BaseException) -> Failure:
     if isinstance(error, pytest.skip.Exception | pytest.xfail.Exception):
-        return Failure("The test was skipped, which earns nothing.", str(error))
+        return Failure("The test was skipped, which earns nothing.", str(error), kind="skipped")
     hung = isinstance(error, pytest.fail.Exception) and "from pytest-timeout" in str(error)
     if isinstance(error, StudentError):
         name = error.text.partition(":")[0]
-        failure = Failure(f"It raised {name}.", error.text, diagnoses.for_error(error.text))
+        failure = Failure(
+            f"It raised {name}.",
+            error.text,
+            diagnoses.for_error(error.text),
+            kind="raised",
+            error=name,
+        )
     elif hung or not case.calls or isinstance(error, NameError | ImportError):
         raise GraderFault(_blame_suite(case, error))
     else:
         try:
             failure = _of_output(case, error)
-        except (RuntimeError, TypeError, ValueError):  # torch cannot print or compare every dtype
+        except RuntimeError, TypeError, ValueError:  # torch cannot print or compare every dtype
             failure = Failure("The result is wrong, and too unusual to show.")
     return replace(failure, call=describe_call(case.conversation.payload))
 
@@ -66,7 +73,7 @@ def _blame_suite(case: Case, error: BaseException) -> str:
             f"{code.co_filename}:{code.co_firstlineno}: there is no fixture {error.argname!r}. "
             "Define it, or drop the argument."
         )
-    files = case.conversation.assignment.judging_files()
+    files = judging_files(case.conversation.assignment)
     frames = [f for f in traceback.extract_tb(error.__traceback__) if Path(f.filename) in files]
     where = f"{frames[-1].filename}:{frames[-1].lineno}" if frames else case.conversation.case
     return f"{where}: the test itself failed: {type(error).__name__}: {error}"

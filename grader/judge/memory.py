@@ -23,7 +23,7 @@ class Verdict:
 @dataclass
 class Question:
     payload: bytes
-    answers: dict[bytes, "Question | Verdict"] = field(default_factory=dict)
+    answers: dict[bytes, Question | Verdict] = field(default_factory=dict)
 
 
 class Memory:

@@ -11,8 +11,8 @@ import torch
 
 from grader.errors import GraderFault
 from grader.feedback.show import note_origin, show_call
-from grader.sandbox import tensors
-from grader.sandbox.statements import nested
+from grader.program.statements import nested
+from grader.sandbox.codec import tensors
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]

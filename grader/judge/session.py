@@ -11,16 +11,16 @@ import pytest
 
 from grader.course import Assignment
 from grader.course.settings import line_of
+from grader.engine.pool import versions
 from grader.errors import GraderFault, Refused
 from grader.judge import pytest_private, suites
 from grader.judge.case import Case
-from grader.judge.engine import versions
 from grader.judge.examiner import Examiner
 from grader.judge.messages import Brief, Done, Info, Job, Problem
 from grader.judge.trials import Trial, Trials
-from grader.sandbox import rules
 from grader.sandbox.channel import Channel
-from grader.sandbox.supply import Supply
+from grader.sandbox.guest import rules
+from grader.sandbox.host.supply import Supply
 
 _UNUSED_PLUGINS = """
     cacheprovider doctest faulthandler junitxml logging pastebin stepwise subtests threadexception
@@ -173,5 +173,5 @@ class Session:
 def _fresh(value: object) -> object:
     try:
         return copy.deepcopy(value)
-    except (TypeError, RuntimeError):  # a module, or a tensor with a graph
+    except TypeError, RuntimeError:  # a module, or a tensor with a graph
         return value

@@ -13,12 +13,13 @@ from grader.intake.code import load_submission
 from grader.judge import pytest_private, suites
 from grader.judge.case import Case
 from grader.judge.conversation import Conversation, Interrupted
-from grader.judge.examiner import obstacle
 from grader.judge.explain import explain
-from grader.sandbox.handle import Died, Sandbox
-from grader.sandbox.launch import FORKS, Child
-from grader.sandbox.protocol import Loaded
-from grader.sandbox.supply import Forks, Spawns, Supply, make_setup
+from grader.judge.loading import obstacle
+from grader.sandbox.host.launch import FORKS, Child
+from grader.sandbox.host.process import Died
+from grader.sandbox.host.sandbox import Sandbox
+from grader.sandbox.host.supply import Forks, Spawns, Supply, make_setup
+from grader.sandbox.loading import Loaded
 
 
 class Standalone(suites.Fixtures):
@@ -63,7 +64,7 @@ class Standalone(suites.Fixtures):
         item.stash[suites.CASE] = case
 
     @pytest.hookimpl(wrapper=True)
-    def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, None, None]:
+    def pytest_runtest_call(self, item: pytest.Item) -> Generator[None]:
         __tracebackhide__ = True
         case = item.stash.get(suites.CASE, None)
         try:
@@ -82,7 +83,7 @@ class Standalone(suites.Fixtures):
         if self._current is None or self._current[0] != (item.path, device):
             self._open.close()
             file = item.config.getoption("submission") or item.path.with_name(assignment.module)
-            submission = load_submission(item.config.invocation_params.dir / file)
+            submission = load_submission(assignment, item.config.invocation_params.dir / file)
             sandbox = self._open.enter_context(
                 Sandbox(self._supply(assignment), submission, device)
             )
@@ -94,7 +95,7 @@ class Standalone(suites.Fixtures):
         self._open.callback(shutil.rmtree, setup.home, ignore_errors=True)
         if not FORKS:
             return Spawns(setup)
-        nursery = Child("grader.sandbox.nursery", setup, Path(setup.home))
+        nursery = Child("grader.sandbox.guest.fork_server", setup, Path(setup.home))
         self._open.callback(nursery.wait)
         self._open.callback(nursery.kill)
         return Forks(setup, nursery.channels[0])

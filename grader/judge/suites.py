@@ -21,7 +21,8 @@ from grader.errors import GraderFault, suggest
 from grader.judge.case import Case, Student
 from grader.judge.messages import Test
 from grader.judge.pytest_private import compile_suite
-from grader.sandbox.runner import seed_all
+from grader.sandbox.guest.runner import seed_all
+from grader.testing.compare import Compare
 
 CASE = pytest.StashKey[Case]()
 MARKER = "exercise(name, weight=1): the exercise whose points this test shares"
@@ -80,7 +81,7 @@ def describe(item: pytest.Function, assignment: Assignment) -> Test:
     mark = item.get_closest_marker("exercise")
     try:
         exercise, weight = _mark_arguments(*mark.args, **mark.kwargs) if mark else _mark_arguments()
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise GraderFault(
             f'{where}: {name} needs @pytest.mark.exercise("NAME"), with any weight above 0.'
         ) from None
@@ -124,6 +125,10 @@ class Fixtures:
     @pytest.fixture
     def student(self, request: pytest.FixtureRequest) -> Student:
         return Student(request.node.stash[CASE])
+
+    @pytest.fixture
+    def compare(self, request: pytest.FixtureRequest) -> Compare:
+        return Compare(request.node.stash[CASE].call)
 
     @pytest.fixture
     def probe(self, request: pytest.FixtureRequest) -> Callable[..., Any]:

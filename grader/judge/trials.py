@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from grader.course import Assignment
 from grader.feedback import errors
-from grader.feedback.compare import Mismatch
+from grader.feedback.difference import Mismatch
 from grader.judge.case import Case, StudentError, Unrepeatable
 from grader.judge.conversation import Conversation, Interrupted
 from grader.judge.explain import explain
@@ -18,8 +18,9 @@ from grader.judge.messages import Job, Test
 from grader.judge.pickling import describe_call
 from grader.judge.scoring import Miss
 from grader.result import Failure
-from grader.sandbox import simulation
-from grader.sandbox.handle import Sandbox
+from grader.sandbox.guest import simulation
+from grader.sandbox.host.sandbox import Sandbox
+from grader.testing import diagnoses
 
 RunTest = Callable[[pytest.Function, Case, dict[str, Any]], BaseException | None]
 
@@ -75,7 +76,7 @@ class Trials:
         self, trial: Trial, conversation: Conversation, device: str, remember: bool
     ) -> Verdict:
         key = f"{conversation.case} {device}"
-        known = self._memory.recall(key) if remember else None
+        known = None
         while isinstance(known, Question):
             reply = conversation.ask(known.payload)
             if (known := known.answers.get(reply.outcome)) is None:
@@ -103,7 +104,7 @@ class Trials:
 
 def _with_output(failure: Failure, conversation: Conversation) -> Failure:
     printed = conversation.history[-1][1].printed if conversation.history else ""
-    return replace(failure, printed=printed) if printed else failure
+    return replace(failure, printed=printed, special=diagnoses.special())
 
 
 def _on_gpu(error: BaseException) -> Failure | None:

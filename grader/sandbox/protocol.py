@@ -7,8 +7,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Raw, Struct
 
-from grader.course import Limits
-from grader.submission import Submission
+from grader.course.assignment import Settings
 
 TEXT_LIMIT = 4000
 Text = Annotated[str, Meta(max_length=TEXT_LIMIT)]
@@ -29,8 +28,7 @@ class Setup(Struct, frozen=True):
     """What every sandbox of one assignment has in common."""
 
     home: str  # a temporary folder: data/ and the scratch folders
-    forbid: dict[str, tuple[str, ...]]  # by exercise, for all of them
-    limits: Limits
+    settings: Settings
     private: tuple[str, ...]
     confine: bool
     preload: tuple[str, ...]  # of torch's late imports
@@ -58,40 +56,11 @@ class Ready(Message, frozen=True):
     problem: str = ""
 
 
-class Load(Message, frozen=True):
-    submission: Submission
-    skip: list[Place]  # statements that stopped an earlier sandbox
-
-
-class Running(Message, frozen=True):
-    """The top-level statement to blame if nothing follows."""
-
-    place: Place
-    imports: bool
-
-
 class Hit(Message, frozen=True):
     """A call of something forbidden."""
 
     rule: Text
     place: Place | None
-
-
-class Trouble(Message, frozen=True):
-    """A top-level statement that did not run, or not to its end."""
-
-    kind: Literal["syntax", "raised", "skipped", "left_out"]
-    place: Place
-    text: Text
-    exercises: list[Text]  # that depend on it
-
-
-class Loaded(Message, frozen=True):
-    answers: dict[Text, Place]  # where each attempted exercise is defined
-    broken: dict[Text, Trouble]  # exercises whose own definition did not run
-    hits: dict[Text, Hit]
-    troubles: list[Trouble]
-    unused: list[Place]
 
 
 class Call(Message, frozen=True):
@@ -107,7 +76,7 @@ class Returned(Message, frozen=True):
 
 
 class Changed(Message, frozen=True):
-    argument: int
+    name: Text  # of the input
 
 
 class Raised(Message, frozen=True):

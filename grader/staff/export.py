@@ -6,6 +6,7 @@ from decimal import Decimal
 from pathlib import Path
 
 from grader.course import Assignment, Course
+from grader.course.files import fingerprint
 from grader.errors import Refused
 from grader.gradebook.grades import UNFINISHED, Grades, Standard, derive
 from grader.gradebook.store import FILE, open_gradebook
@@ -92,7 +93,7 @@ def _final_grades(assignment: Assignment, out: Path) -> Iterator[Grades]:
     """Writes the reports again too, so that they agree with what is uploaded."""
     with open_gradebook(out / assignment.id, waiting=say_waiting) as book:
         again = f"Bring it up to date with: grader grade {assignment.id}"
-        if book.fact("standard", Standard).suite != assignment.fingerprint():
+        if book.fact("standard", Standard).suite != fingerprint(assignment):
             raise Refused(f"{assignment.id} was not graded with its present tests. {again}")
         grades = derive(book, assignment)
         if any(UNFINISHED in grade.notes for grade in grades.rows):

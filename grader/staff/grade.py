@@ -8,17 +8,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from grader.course import Assignment
+from grader.course.files import fingerprint
+from grader.engine.pool import Engine, SandboxMode, default_jobs, versions
 from grader.errors import GraderFault
 from grader.gradebook.grades import Grades, Standard, derive, pin_adjustments
 from grader.gradebook.store import Gradebook, open_gradebook
 from grader.intake.roster import read_roster
-from grader.judge.engine import Engine, SandboxMode, default_jobs, versions
 from grader.staff.collect import collect
 from grader.staff.outputs import say_waiting, write_outputs
 from grader.staff.summary import summarise
 
 if TYPE_CHECKING:
-    from grader.judge.cluster import Cluster
+    from grader.engine.cluster import Cluster
 
 T = TypeVar("T")
 
@@ -46,22 +47,22 @@ def grade_class(
         with ExitStack() as stack:
 
             @cache
-            def engine() -> "Engine | Cluster":
+            def engine() -> Engine | Cluster:
                 """Starts in the background while the rest of the download is read."""
                 if scheduler:
-                    from grader.judge.cluster import Cluster
+                    from grader.engine.cluster import Cluster
 
-                    cluster = Cluster(scheduler, assignment, device=device, sandbox=sandbox)
+                    cluster = Cluster(scheduler, device=device, sandbox=sandbox)
                     return stack.enter_context(cluster)
                 private = [path.resolve() for path in (source, folder) if path]
                 count = jobs or default_jobs()
-                return stack.enter_context(
-                    Engine(assignment, jobs=count, device=device, sandbox=sandbox, private=private)
-                )
+                local = Engine(jobs=count, device=device, sandbox=sandbox, private=private)
+                stack.enter_context(local).prepare(assignment)
+                return local
 
             # A cluster's workers may run another Python.
             needed = {name: v for name, v in versions().items() if name != "python"}
-            standard = Standard(assignment.fingerprint(), needed, device)
+            standard = Standard(fingerprint(assignment), needed, device)
             with book.transaction():  # so a refused download changes nothing
                 book.remember("standard", standard)
                 book.remember("faults", {})
@@ -69,7 +70,7 @@ def grade_class(
                     book.remember("roster", people)
                 if source:
                     collect(book, assignment, source, prune, on_new_work=engine)
-            judged, faults = _judge(book, standard, engine)
+            judged, faults = _judge(book, assignment, standard, engine)
         grades = derive(book, assignment)
         pin_adjustments(book, assignment)
         write_outputs(book, grades)
@@ -83,7 +84,10 @@ def grade_class(
 
 
 def _judge(
-    book: Gradebook, standard: Standard, start: Callable[[], "Engine | Cluster"]
+    book: Gradebook,
+    assignment: Assignment,
+    standard: Standard,
+    start: Callable[[], Engine | Cluster],
 ) -> tuple[int, int]:
     """Saves each result as it comes. Returns how many it saved, and how many faults it met."""
     records = book.records()
@@ -95,10 +99,10 @@ def _judge(
     if not pending:
         return 0, 0
     engine = start()
-    engine.prove()
-    info, faults = engine.info, {}
+    engine.prove(assignment)
+    info, faults = engine.info(assignment), {}
     work = ((id, book.submission(student.work.submission)) for id, student in pending.items())
-    for id, outcome in _with_progress(engine.judge_all(work), len(pending)):
+    for id, outcome in _with_progress(engine.judge_all(assignment, work), len(pending)):
         if isinstance(outcome, GraderFault):
             faults[id] = f"The grader failed, through no fault of the student's: {outcome}"
         else:
@@ -107,7 +111,7 @@ def _judge(
     return len(pending) - len(faults), len(faults)
 
 
-def _with_progress(items: Iterable[T], total: int) -> Iterable[T]:
+def _with_progress[T](items: Iterable[T], total: int) -> Iterable[T]:
     if not sys.stderr.isatty():
         return items
     from rich.console import Console

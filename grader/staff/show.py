@@ -3,12 +3,12 @@
 from pathlib import Path
 
 from grader.course import Assignment
+from grader.engine.pool import Engine, SandboxMode
 from grader.errors import Refused
 from grader.gradebook.grades import Grade, derive
 from grader.gradebook.store import Gradebook, open_gradebook
 from grader.intake.roster import Directory, Roster
 from grader.intake.table import squash
-from grader.judge.engine import Engine, SandboxMode
 from grader.reports import terminal
 from grader.staff.outputs import say, who
 from grader.submission import Submission
@@ -52,9 +52,9 @@ def show_student(
         _list(submission)
     if rerun and submission:
         private = [book.folder.resolve()]
-        with Engine(assignment, device=device, sandbox=sandbox, private=private) as engine:
-            engine.prove()
-            result = engine.judge(submission)
+        with Engine(device=device, sandbox=sandbox, private=private) as engine:
+            engine.prove(assignment)
+            result = engine.judge(assignment, submission)
         terminal.show(result, assignment)
         stored = f"; result {record.number} scored {record.result.score}" if record else ""
         say(f"The rerun scores {result.score}{stored}. The gradebook is unchanged.")

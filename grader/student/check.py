@@ -7,9 +7,9 @@ from functools import partial
 from pathlib import Path
 
 from grader.course import Assignment
+from grader.engine.pool import Engine
 from grader.errors import Refused
 from grader.intake.code import load_submission
-from grader.judge.engine import Engine
 from grader.judge.messages import Job
 from grader.result import Result
 from grader.student import progress
@@ -46,23 +46,15 @@ class Checker:
     def __init__(self, options: Options, *, warm: bool) -> None:
         self._options, self._warm = options, warm
         self._engine: Engine | None = None
-        self._serves: object = None
 
     def start(self, assignment: Assignment) -> Engine:
         options = self._options
         for name in options.exercises:
             assignment.exercise(name)
-        serves = assignment.folder, assignment.fingerprint()
-        if self._engine is None or serves != self._serves:
-            self.close()
-            self._serves = serves
-            self._engine = Engine(
-                assignment,
-                device=options.device,
-                public_only=options.public,
-                warm=self._warm,
-                debug=options.debug,
-            )
+        self._engine = self._engine or Engine(
+            device=options.device, public_only=options.public, warm=self._warm, debug=options.debug
+        )
+        self._engine.prepare(assignment)
         return self._engine
 
     def check(
@@ -71,7 +63,7 @@ class Checker:
         """Only what a student may see."""
         job = Job(submission, exercises, simulate=not self._options.debug)
         try:
-            return self.start(assignment).judge(job).for_student()
+            return self.start(assignment).judge(assignment, job).for_student()
         except BaseException:
             self.close()  # it may still owe a reply, which the next check must not take for its own
             raise
@@ -88,7 +80,7 @@ def check(assignment: Assignment, options: Options) -> Result:
     try:
         checker.start(assignment)
         file = options.file or work_file(assignment)
-        return check_file(checker, assignment, file, load_submission(file), options)
+        return check_file(checker, assignment, file, load_submission(assignment, file), options)
     finally:
         checker.close()
 

@@ -10,8 +10,8 @@ from pathlib import Path
 from rich.text import Text
 
 from grader.course import Course
+from grader.engine.pool import Engine
 from grader.errors import GraderFault, Refused
-from grader.judge.engine import Engine
 from grader.reports.terminal import Screen, plain
 from grader.result import Status
 
@@ -84,8 +84,8 @@ def _engine(folder: Path | None) -> Iterator[Finding]:
         yield "not_attempted", "Confinement", f"not tried. {refusal}"
         return
     try:
-        with Engine(assignment, warm=False) as engine:
-            info = engine.info
+        with Engine(warm=False) as engine:
+            info = engine.info(assignment)
     except (Refused, GraderFault) as error:
         yield "failed", "Course", f"the tests of {assignment.id} do not start. {error}"
         return

@@ -9,15 +9,14 @@ from msgspec.structs import replace
 
 from grader.course import Assignment, Course
 from grader.errors import GraderFault, Refused
-from grader.intake.code import with_helpers
-from grader.intake.notebook import as_python
+from grader.intake.code import running_notebook
+from grader.program.cells import as_python
 from grader.reports.terminal import Report, Screen
 from grader.reports.text import printable
 from grader.result import Location
 from grader.student import progress
 from grader.student.check import Checker, Options
-from grader.student.work import notebook_file
-from grader.submission import Cell, Source, Submission
+from grader.submission import Cell, Submission
 
 _checker = Checker(Options(), warm=True)
 atexit.register(_checker.close)
@@ -54,7 +53,7 @@ def _cells_run(assignment: Assignment) -> Submission:
         )
     history = enumerate(shell.history_manager.input_hist_raw)
     cells = tuple(Cell(as_python(text), number) for number, text in history if text)
-    return with_helpers(Source(notebook_file(assignment).name, cells), Path.cwd())
+    return running_notebook(assignment, cells, Path.cwd())
 
 
 def _place(location: Location) -> str:

@@ -11,9 +11,9 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
 from grader.course import Assignment
 from grader.errors import Refused
-from grader.intake.code import load_submission
 from grader.reports.text import printable
 from grader.student.work import answered, notebook_file, shown
+from grader.submission import decode_module
 
 Piece = tuple[str, str]  # "markdown" or "code", and the text
 
@@ -119,7 +119,7 @@ def _sections(assignment: Assignment) -> list[tuple[str, list[Piece]]]:
 
 def _split_stub(assignment: Assignment) -> tuple[str, dict[str, str], str]:
     """What the exercises need, each exercise, and what needs the exercises."""
-    text = load_submission(assignment.stub).main.cells[0].text
+    text = decode_module(assignment.module, assignment.stub.read_bytes()).cells[0].text
     try:
         nodes = ast.parse(text).body
     except SyntaxError as error:

@@ -6,7 +6,8 @@ from rich.text import Text
 
 from grader.course import Assignment, Course
 from grader.errors import Refused
-from grader.intake.code import attempted, load_submission
+from grader.intake.code import load_submission
+from grader.program.attempts import attempted
 from grader.reports.terminal import Screen, plain
 from grader.result import Status, rounded
 from grader.student import progress
@@ -39,8 +40,8 @@ def list_course(course: Course) -> None:
 
 def _standing(assignment: Assignment) -> tuple[Status, str]:
     known, names = progress.load(assignment), assignment.exercises
-    submission = load_submission(work_file(assignment))
-    begun = attempted(submission, names)
+    submission = load_submission(assignment, work_file(assignment))
+    begun = attempted(submission, assignment)
     checked = {name: known.checked[name] for name in names if name in known.checked}
     if all(status == "not_attempted" for status, _ in checked.values()):
         return "not_attempted", f"{len(begun)} of {len(names)} begun" if begun else "not begun"

@@ -26,7 +26,7 @@ def _path(assignment: Assignment) -> Path:
 def load(assignment: Assignment) -> Progress:
     try:
         return msgspec.json.decode(_path(assignment).read_bytes(), type=Progress)
-    except (OSError, msgspec.DecodeError):
+    except OSError, msgspec.DecodeError:
         return Progress()
 
 

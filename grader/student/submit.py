@@ -5,15 +5,16 @@ from pathlib import Path
 
 from grader.course import Assignment
 from grader.errors import Refused
-from grader.intake.code import attempted, load_submission
+from grader.intake.code import load_submission
+from grader.program.attempts import attempted
 from grader.student.work import shown, work_file
 
 
 def submit(assignment: Assignment, file: Path | None) -> str:
     """Zips the work with the modules that it imports, and says what is in the zip."""
     file = file or work_file(assignment)
-    submission = load_submission(file)
-    answered = attempted(submission, assignment.exercises)
+    submission = load_submission(assignment, file)
+    answered = attempted(submission, assignment)
     if not answered:
         raise Refused(f"{shown(file)} holds no answers yet. Save your work, and submit again.")
     # A helper that a notebook writes with %%writefile travels inside the notebook.

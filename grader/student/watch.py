@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from grader.course import Assignment, Course
+from grader.course.files import judging_files, suite_fingerprint
 from grader.errors import GraderFault, Refused
 from grader.intake.code import load_submission
 from grader.student.check import STDOUT, Checker, Options, check_file
@@ -21,7 +22,7 @@ def watch(assignment: Assignment, options: Options) -> None:
     try:
         checker.start(assignment)
         if options.file:
-            load_submission(options.file)
+            load_submission(assignment, options.file)
         _Watcher(checker, assignment, options).run()
     finally:
         checker.close()
@@ -37,7 +38,7 @@ class _Watcher:
         self._shown: object = None
         # Folders, since many editors save by renaming a new file over the old. Not their trees,
         # since the file may lie beside a .venv.
-        files = [options.file or assignment.stub, assignment.stub, *assignment.judging_files()]
+        files = [options.file or assignment.stub, assignment.stub, *judging_files(assignment)]
         self._folders = {file.resolve().parent for file in files}
 
     def run(self) -> None:
@@ -66,7 +67,7 @@ class _Watcher:
             assignment = Course(self._assignment.root).assignment(self._assignment.id)
             file, submission = self._read(assignment)
             self._folders |= {(file.parent / s.name).resolve().parent for s in submission.sources}
-            state = file, submission, assignment.fingerprint()
+            state = file, submission, suite_fingerprint(assignment)
             if self._is_news(state):
                 check_file(self._checker, assignment, file, submission, options)
             else:
@@ -96,7 +97,7 @@ class _Watcher:
         with suppress(Refused, OSError):
             file = self._options.file or work_file(assignment)
             if file.stat().st_size:
-                return file, load_submission(file)
+                return file, load_submission(assignment, file)
         time.sleep(_HALF_SAVED_SECONDS)
         file = self._options.file or work_file(assignment)
-        return file, load_submission(file)
+        return file, load_submission(assignment, file)

@@ -4,7 +4,8 @@ from pathlib import Path
 
 from grader.course import Assignment
 from grader.errors import Refused
-from grader.intake.code import attempted, load_submission
+from grader.intake.code import load_submission
+from grader.program.attempts import attempted
 
 
 def notebook_file(assignment: Assignment) -> Path:
@@ -13,7 +14,7 @@ def notebook_file(assignment: Assignment) -> Path:
 
 def answered(assignment: Assignment, file: Path) -> set[str]:
     """The exercises that the file attempts."""
-    return attempted(load_submission(file), assignment.exercises) if file.is_file() else set()
+    return attempted(load_submission(assignment, file), assignment) if file.is_file() else set()
 
 
 def work_file(assignment: Assignment) -> Path:

@@ -6,7 +6,7 @@ import torch
 from torch import tensor
 
 from grader import assert_matches
-from grader.feedback.compare import Mismatch
+from grader.feedback.difference import Mismatch
 from grader.feedback.general import recognise
 
 X = tensor([[1.0, 2.0, 4.0], [-3.0, 5.0, 9.0]])

@@ -4,7 +4,7 @@ import torch
 
 from grader import assert_matches
 from grader.feedback import show
-from grader.feedback.compare import Mismatch
+from grader.feedback.difference import Mismatch
 
 
 def drawn(actual, expected):

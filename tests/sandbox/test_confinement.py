@@ -36,7 +36,7 @@ TRIES = {
     "signal_judge": """
         keeper = psutil.Process(os.getppid())
         [judge, *_] = [p for p in keeper.parent().children(True)
-                       if 'judge.worker' in p.cmdline()[-1]] or keeper.parents()[:1]
+                       if 'engine.worker' in p.cmdline()[-1]] or keeper.parents()[:1]
         os.kill(judge.pid, 0)
         """,
     "signal_decoy": "os.kill({decoy}, 0)",

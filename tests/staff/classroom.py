@@ -9,6 +9,7 @@ from decimal import Decimal
 from support import write
 
 from grader.course import Course
+from grader.course.files import fingerprint
 from grader.gradebook.grades import Standard, derive
 from grader.gradebook.store import open_gradebook
 from grader.intake.roster import read_roster
@@ -140,14 +141,16 @@ def take_in(assignment, download, roster=None, prune=False):
     if isinstance(download, dict):
         download = write(root, {"download.zip": zipped(download)}) / "download.zip"
     with open_gradebook(root / "grades" / assignment.id, create=True) as book, book.transaction():
-        standard = Standard(assignment.fingerprint(), {"grader": "0"})
+        standard = Standard(fingerprint(assignment), {"grader": "0"})
         book.remember("standard", standard)
         if roster:
             book.remember("roster", read_roster(write(root, {"roster.csv": roster}) / "roster.csv"))
         collect(book, assignment, download, prune, on_new_work=lambda: None)
         for student in book.students().values():
             if student.work.submission:
-                code = "".join(c.text for c in book.submission(student.work.submission).main.cells)
+                code = "".join(
+                    c.text for c in book.submission(student.work.submission).sources[0].cells
+                )
                 book.add_result(
                     student, made_up_result(code), standard.suite, standard.versions, ""
                 )

@@ -26,8 +26,8 @@ from staff.classroom import (
 from support import COMMAND, write
 
 from grader.course import Course
+from grader.engine.pool import versions
 from grader.errors import GraderFault
-from grader.judge.engine import versions
 from grader.staff import grade
 
 SIZE = 90
@@ -136,15 +136,15 @@ def test_ctrl_c_during_the_progress_bar(course, tmp_path):
 
 def test_a_fault_of_the_machine_is_nobodys_zero(course, tmp_path, monkeypatch):
     class Faulty(nullcontext):
-        info = SimpleNamespace(versions=versions(), confinement="none")
-
         def __init__(self, *args, **options):
             super().__init__(self)
 
-        def prove(self):
-            pass
+        def info(self, assignment):
+            return SimpleNamespace(versions=versions(), confinement="none")
 
-        def judge_all(self, work):
+        prepare = prove = info
+
+        def judge_all(self, assignment, work):
             for id, _ in work:
                 yield id, GraderFault("Out of processes.") if id == "s1" else made_up_result("")
 

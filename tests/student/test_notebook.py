@@ -10,9 +10,9 @@ from nbformat.v4 import new_code_cell, new_notebook
 from support import REPO, copy_course, grader
 
 from grader.course import Course
+from grader.engine.pool import Engine
 from grader.errors import Refused
 from grader.intake.code import load_submission
-from grader.judge.engine import Engine
 from grader.student.notebook import build_notebook
 from grader.student.work import notebook_file, work_file
 
@@ -136,9 +136,12 @@ def test_a_notebook_and_a_module_get_the_same_score(tmp_path):
     flawed = "\n\ndef descend(f, w, lr, steps):\n    return w.clone()\n"
     assignment.stub.write_text(assignment.solution.read_text("utf-8") + flawed, "utf-8")
     notebook_file(assignment).write_text(build_notebook(assignment), "utf-8")
-    with Engine(assignment) as engine:
+    with Engine() as engine:
         module, notebook = (
-            [(e.score, e.status) for e in engine.judge(load_submission(file)).exercises]
+            [
+                (e.score, e.status)
+                for e in engine.judge(assignment, load_submission(assignment, file)).exercises
+            ]
             for file in (assignment.stub, notebook_file(assignment))
         )
     assert notebook == module

@@ -35,7 +35,7 @@ def test_quick_commands_load_neither_torch_nor_the_engine(make_course, arguments
     imported = re.findall(r"\| +(\S+)$", run.stderr, re.MULTILINE)
     assert run.returncode == 0
     assert "grader.course" in imported
-    assert not {"torch", "grader.judge.engine"} & set(imported)
+    assert not {"torch", "grader.engine.pool"} & set(imported)
 
 
 def test_doctor(make_course):

@@ -1,0 +1,5 @@
+"""Commands that use Canvas's API."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,5 @@
+"""Commands for marking by hand."""
+
+import typer
+
+commands = typer.Typer()

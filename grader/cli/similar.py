@@ -1,0 +1,5 @@
+"""The command that looks for copies."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,1 @@
+"""Runs the processes that judge: on this machine, kept warm, or on a cluster."""

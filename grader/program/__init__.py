@@ -1,0 +1,1 @@
+"""A student's source as data: parsing, cells, slicing and small edits. It runs nothing."""

@@ -1,0 +1,1 @@
+"""Takes from a Linux process the rights that student code must not have."""

@@ -1,0 +1,1 @@
+"""Runs inside a sandbox, beside the student's code."""

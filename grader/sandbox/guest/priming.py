@@ -1,0 +1,33 @@
+"""Makes forks of this process cheap. Much of a sandbox's time goes on its first touch of a page."""
+
+import ctypes
+import re
+import sys
+from pathlib import Path
+
+from grader.sandbox.confine.landlock import libc
+
+_MADV_COLLAPSE = 25
+_HUGE_PAGE = 2 * 2**20
+_filling: list[object] = []
+
+
+def fill_holes() -> None:
+    """Takes the heap's scattered free blocks, so that a fork's new objects share few pages."""
+    libc.sbrk.restype = ctypes.c_void_p
+    for size in (65536, 8192, 2048, 1024, 512, 256, 128, 64, 24):
+        top = libc.sbrk(0)
+        for _ in range(min(50_000, 2**24 // size)):
+            libc.malloc(size)
+            if libc.sbrk(0) != top:
+                break
+    for size in range(48, 513, 16):  # Python's own size classes
+        _filling.append([bytes(size - sys.getsizeof(b"")) for _ in range(200_000 // size)])
+
+
+def use_huge_pages() -> None:
+    """A fork then copies one page-table entry for each 2 MB of heap, not 512."""
+    maps = Path("/proc/self/maps").read_text()
+    for low, high in re.findall(r"^(\w+)-(\w+) rw-p 0+ 00:00 0 +(?:\[heap\])?$", maps, re.M):
+        for page in range(-(-int(low, 16) // _HUGE_PAGE), int(high, 16) // _HUGE_PAGE):
+            libc.madvise(ctypes.c_void_p(page * _HUGE_PAGE), _HUGE_PAGE, _MADV_COLLAPSE)

@@ -1,0 +1,1 @@
+"""Starts a sandbox, holds it to its limits, and talks to it."""

@@ -1,0 +1,1 @@
+"""All that a suite imports or gets as a fixture."""
