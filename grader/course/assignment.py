@@ -13,6 +13,7 @@ from grader.result import rounded
 
 Seconds = Annotated[float, Meta(gt=0, le=3600)]
 Megabytes = Annotated[int, Meta(gt=0, le=2**20)]
+Text = Annotated[str, Meta(min_length=1)]
 Device = Literal["cpu", "cuda"]
 
 
@@ -45,19 +46,24 @@ class Exercise(Struct, frozen=True):
 
 
 class RubricItem(Struct, frozen=True):
-    points: Decimal
-    text: str
+    points: Decimal  # below 0 for a deduction
+    text: Text
+
+    def __post_init__(self) -> None:
+        _check_points(abs(self.points))
 
 
 class Question(Struct, frozen=True):
     """A written answer, which a person marks."""
 
     points: Decimal
-    prompt: str
+    prompt: Text
     rubric: tuple[RubricItem, ...] = ()
 
     def __post_init__(self) -> None:
         _check_points(self.points)
+        if any(abs(item.points) > self.points for item in self.rubric):
+            raise ValueError(f"rubric has an item worth more than the question's {self.points}")
 
 
 class Feedback(Struct, frozen=True):
@@ -68,9 +74,15 @@ class Feedback(Struct, frozen=True):
 
 
 class CanvasAssignment(Struct, frozen=True):
-    assignment: int | None = None
-    column: str | None = None
+    assignment: Annotated[int, Meta(gt=0)] | None = None
+    column: Text | None = None
     points: Decimal | None = None
+
+    def __post_init__(self) -> None:
+        if self.points is not None:
+            _check_points(self.points)
+            if not self.points:
+                raise ValueError("points must be above 0")
 
 
 class Settings(Struct, frozen=True, kw_only=True):

@@ -6,6 +6,10 @@ import pytest
 from support import grader, write
 
 from grader.course import Course
+from grader.course.files import fingerprint
+from grader.course.late import LatePolicy
+from grader.course.requirements import require_packages
+from grader.course.settings import read_settings
 from grader.errors import Refused
 
 SOUND = """\
@@ -23,6 +27,7 @@ points = 0.1
 points = 20
 # last
 """
+WHY = "[questions.why]\npoints = 5\nprompt = 'Why?'\n"
 # What is replaced, by what, the line that is then to blame, and words of the message.
 BROKEN = [
     ("# top", "titel = 'x'", 3, "unknown key 'titel'. Did you mean title?"),
@@ -55,6 +60,26 @@ BROKEN = [
     ("# top", "due = 2027-03-04", 3, "a time zone"),
     ("# last", "[late]\nzone = 'Mars'", 14, "must name a time zone"),
     ("# last", "[late]\nmax_percent = 101", 14, "from 0 to 100"),
+    ("# last", "[feedback]\nsuspects = false", 14, "Did you mean suspect?"),
+    ("# last", "[feedback]\nrepair = 'no'", 14, "feedback.repair: Expected `bool`"),
+    ("# last", "[canvas]\ncolum = 'x'", 14, "Did you mean column?"),
+    ("# last", "[canvas]\npoints = 0", 14, "above 0"),
+    ("# last", f"{WHY}promt = 'x'", 16, "Did you mean prompt?"),
+    ("# last", f"{WHY}rubric = [{{ points = 1, txt = 'x' }}]", 16, "Did you mean text?"),
+    ("# last", f"{WHY}rubric = [{{ points = nan, text = 'x' }}]", 16, "why.rubric[0].points"),
+    ("# last", f"{WHY}rubric = [{{ points = 6, text = 'x' }}]", 16, "more than the question's 5"),
+    ("# last", WHY.replace("why", "first"), 13, "names an exercise too"),
+    ("# last", WHY.replace("why", "'why not'"), 13, "cannot name a question"),
+    ("exercises.second", "exercises.Linear.forward", 11, '[exercises."Linear.forward"]'),
+    ("second]\npoints = 20", "'A.b']\npoints = 1\nmodule = 'a-b.py'", 13, "a Python file"),
+    ("# last", "allow = ['torch.']", 13, "not a dotted name"),
+    ("# last", "allow = ['torch.eye']\nforbid = ['torch.eye']", 13, "allowed and forbidden"),
+    ("# last", "in_process = '-k \"open'", 13, "each quote closed"),
+    ("# last", "in_process = ''", 13, "pytest's arguments"),
+    ("# top", "hand_in = ['/etc/*']", 3, "not a file inside"),
+    ("# top", "hand_in = ['./layers/']", 3, "Write it as 'layers'"),
+    ("# top", "test_data = ['../*']", 3, "not a file inside"),
+    ("# top", "requires = ['--index-url=x']", 3, "Write it for pip"),
 ]
 
 
@@ -88,7 +113,7 @@ def test_the_command_refuses_without_a_traceback(tmp_path):
 
 
 def test_only_what_can_change_a_score_changes_the_fingerprint(tmp_path):
-    first = load(tmp_path, SOUND).fingerprint()
+    first = fingerprint(load(tmp_path, SOUND))
     for old, new, changes in [
         ("Größen", "Sizes", False),
         ("# last", "hints = ['Think.']", False),
@@ -97,6 +122,18 @@ def test_only_what_can_change_a_score_changes_the_fingerprint(tmp_path):
         ("seconds = 1", "seconds = 2", True),
         ("# last", "forbid = ['torch.sum']", True),
     ]:
-        assert (load(tmp_path, SOUND.replace(old, new)).fingerprint() != first) == changes, new
+        assert (fingerprint(load(tmp_path, SOUND.replace(old, new))) != first) == changes, new
     write(tmp_path, {"solutions/1/test_hidden.py": ""})
-    assert load(tmp_path, SOUND).fingerprint() != first
+    assert fingerprint(load(tmp_path, SOUND)) != first
+
+
+def test_an_assignments_late_keys_lie_over_the_courses(tmp_path):
+    write(tmp_path, {"a.toml": f"{SOUND}[late]\ngrace_minutes = 0"})
+    late = read_settings(tmp_path / "a.toml", LatePolicy(Decimal(10), grace_minutes=5)).late
+    assert (late.percent_per_day, late.grace_minutes) == (10, 0)
+
+
+def test_only_a_package_that_is_absent_or_too_old_is_missing(tmp_path):
+    needs = "requires = ['NumPy>=2', 'numpy>=99', 'absent-package', 'other; os_name == \"none\"']"
+    with pytest.raises(Refused, match=r"pip install 'numpy>=99' absent-package$"):
+        require_packages(load(tmp_path, SOUND.replace("# top", needs)))
