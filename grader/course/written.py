@@ -92,8 +92,8 @@ def _documents(submission: Submission) -> Iterator[list[str]]:
     """Yield the Markdown of each file that can hold answers, cell by cell."""
     for name, data in sorted(submission.files.items()):
         if holds_answers(name):
-            text = from_bytes(data, cp_isolation=_ENCODINGS, threshold=1).best()
-            yield [str(text or data.decode(errors="replace")).lstrip("\ufeff")]
+            best = from_bytes(data, cp_isolation=_ENCODINGS, threshold=1).best()
+            yield [str(best or data.decode(errors="replace")).lstrip("\ufeff")]
     for _, cells in sorted(submission.notebooks.items()):
         yield [cell.text for cell in cells if cell.markdown]
     if not submission.notebooks and submission.main in submission.files:

@@ -47,7 +47,7 @@ class Marked(Struct, frozen=True):
     @property
     def points(self) -> Decimal:
         """The sum of the marks given so far."""
-        return rounded(sum((mark.points or 0 for mark in self.marks.values()), Decimal()))
+        return rounded(sum((m.points for m in self.marks.values() if m.points), Decimal()))
 
     def points_for(self, question: str) -> Decimal | None:
         return self.marks[question].points if question in self.marks else None
