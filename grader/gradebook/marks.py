@@ -30,6 +30,7 @@ ADJUSTMENT = "the adjustment"  # a subject, of which a student has one
 class QuestionMark(Struct, frozen=True):
     entry: Entry[Mark]
     points: Decimal | None  # None while it has only a comment
+    maximum: Decimal
     ticks: tuple[Item, ...]  # as the rubric reads now
     changed: bool = False  # the answer is no longer the one that was marked
     capped: bool = False  # a later change to the rubric took its sum out of range
@@ -122,15 +123,16 @@ class Marks:
         if not (latest and isinstance(mark := latest.value, Mark)):
             return None
         entry = cast(Entry[Mark], latest)
+        maximum = rounded(self._assignment.questions[question].points)
         if mark.points is None:
-            return QuestionMark(entry, None, ())
+            return QuestionMark(entry, None, maximum, ())
         ticks = tuple(self.rubrics[question][item.key] for item in mark.ticks)
         total = sum((item.points for item in ticks), mark.points)
-        points = rounded(min(max(total, Decimal()), self._assignment.questions[question].points))
+        points = rounded(min(max(total, Decimal()), maximum))
         changed = mark.work != work and (
             mark.answer != answer_fingerprint(self.answers(work)[question])
         )
-        return QuestionMark(entry, points, ticks, changed, points != total)
+        return QuestionMark(entry, points, maximum, ticks, changed, points != total)
 
     def of(self, student: str, work: str, result: Result | None) -> Marked:
         """Return what a student has, whose submission that counts has the fingerprint `work`."""
@@ -144,7 +146,7 @@ class Marks:
             if mark.capped:
                 flags.append(
                     f"The mark for {name} no longer adds up to between 0 and "
-                    f"{questions[name].points}, so the nearest of those counts."
+                    f"{mark.maximum}, so the nearest of those counts."
                 )
         comments = [*self.entries(student, Comment)]
         if any(entry.value.work not in ("", work) for entry in comments):

@@ -40,6 +40,7 @@ class Mark(Value, frozen=True):
     comment: str = ""
     work: str = ""  # the fingerprint of the submission that was marked
     answer: str = ""  # and of its answer
+    sheet: str = ""  # the path of the file that it was imported from
 
 
 class Comment(Value, frozen=True):
