@@ -120,6 +120,8 @@ class ExerciseResult(Struct, frozen=True):
     status: Status
     tests: tuple[TestResult, ...]
     suspect: Location | None = None  # the likely mistake
+    suspicion: str = ""  # what speaks for `suspect`, or names a cause that has no one line
+    printed: str = ""  # in public cases that passed, if the job asked for it
 
     def failures(self) -> list[tuple[TestResult, Failure]]:
         """One failure for each reason, recognised mistakes first."""
