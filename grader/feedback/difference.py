@@ -4,7 +4,8 @@ That function is not called: it takes 0.4 s to import, and says nothing that can
 """
 
 import cmath
-from collections.abc import Mapping
+import math
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -33,6 +34,8 @@ _CAUSES = {
     "values": "The result has wrong values.",
 }
 Kind = Literal["type", "length", "keys", "shape", "dtype", "device", "layout", "values"]
+# From an expected leaf to (rtol, atol). None is the dtype's usual; infinity allows anything.
+type Tolerance = Callable[[Any], tuple[float | None, float | None]]
 
 
 def kind_of(value: object) -> str:
@@ -126,7 +129,7 @@ def assert_matches(
 ) -> None:
     """Fails the test unless the two are alike in structure, shape, dtype, device and values."""
     __tracebackhide__ = True
-    if difference := _compare(actual, expected, rtol, atol, ""):
+    if difference := first_difference(actual, expected, lambda _: (rtol, atol)):
         raise Mismatch(difference)
 
 
@@ -134,12 +137,16 @@ def matches(
     actual: object, expected: object, *, rtol: float | None = None, atol: float | None = None
 ) -> bool:
     """Whether `assert_matches` would pass."""
-    return _compare(actual, expected, rtol, atol, "") is None
+    return first_difference(actual, expected, lambda _: (rtol, atol)) is None
 
 
-def _compare(
-    actual: Any, expected: Any, rtol: float | None, atol: float | None, path: str
+def first_difference(
+    actual: Any, expected: Any, tolerance: Tolerance, path: str = ""
 ) -> Difference | None:
+    """Return where two nested values first differ. Equal leaves never ask for a tolerance."""
+    if type(actual) is type(expected) is torch.Tensor and _agree(actual, expected, tolerance):
+        return None
+
     def differs(kind: Kind) -> Difference:
         return Difference(kind, path, actual, expected)
 
@@ -151,21 +158,39 @@ def _compare(
         for attribute in attributes:
             if getattr(actual, attribute, None) != getattr(expected, attribute, None):
                 return differs(attribute)
-        return _compare_elements(differs("values"), rtol, atol)
+        return _compare_elements(differs("values"), *tolerance(expected))
     if isinstance(expected, list | tuple | Mapping):
         if isinstance(expected, Mapping) and actual.keys() != expected.keys():
             return differs("keys")
         if len(actual) != len(expected):
             return differs("length")
         keys = expected if isinstance(expected, Mapping) else range(len(expected))
-        found = (_compare(actual[k], expected[k], rtol, atol, f"{path}[{k!r}]") for k in keys)
+        found = (
+            first_difference(actual[k], expected[k], tolerance, f"{path}[{k!r}]") for k in keys
+        )
         return next(filter(None, found), None)
     if actual == expected or (
-        isinstance(expected, _NUMBER) and _near(actual, expected, rtol, atol)
+        isinstance(expected, _NUMBER) and _near(actual, expected, *tolerance(expected))
     ):
         return None
     same_kind = isinstance(expected, _NUMBER) or type(actual) is type(expected)
     return differs("values" if same_kind else "type")
+
+
+def _agree(actual: torch.Tensor, expected: torch.Tensor, tolerance: Tolerance) -> bool:
+    """A quick way to pass two tensors: `isclose` takes ten times as long. False decides nothing."""
+    if not (actual.shape == expected.shape and actual.dtype is expected.dtype):
+        return False
+    if not (actual.is_cpu and expected.is_cpu):
+        return False
+    if not actual.layout is expected.layout is torch.strided:
+        return False
+    if torch.equal(actual, expected):
+        return True
+    if expected.dtype not in (torch.float32, torch.float64):
+        return False
+    atol = _tolerance(expected.dtype, *tolerance(expected))[1]
+    return torch.dist(actual, expected, math.inf).item() <= atol
 
 
 def _tolerance(dtype: torch.dtype, rtol: float | None, atol: float | None) -> tuple[float, float]:
@@ -179,6 +204,8 @@ def _near(actual: Any, expected: Any, rtol: float | None, atol: float | None) ->
     dtype = torch.int64 if whole else torch.float32 if single else torch.float64
     rtol, atol = _tolerance(dtype, rtol, atol)
     try:
+        if atol == math.inf:
+            return True
         if not cmath.isfinite(expected):
             return cmath.isnan(actual) and cmath.isnan(expected)
         return bool(abs(actual - expected) <= atol + rtol * abs(expected))
@@ -189,7 +216,7 @@ def _near(actual: Any, expected: Any, rtol: float | None, atol: float | None) ->
 def _compare_elements(
     pair: Difference, rtol: float | None, atol: float | None
 ) -> Difference | None:
-    if getattr(pair.expected, "is_meta", False):
+    if atol == math.inf or getattr(pair.expected, "is_meta", False):
         return None
     if isinstance(pair.expected, np.ndarray) and pair.expected.dtype.kind not in "biufc":
         return None if np.array_equal(pair.actual, pair.expected) else pair

@@ -1,11 +1,9 @@
 """Notices when a call changes a value that it should only read."""
 
+from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-import torch
-
-from grader.sandbox.codec import tensors
+from grader.sandbox.guest.observing import Observation, snapshot
 
 _watched: list[tuple[str, object, object]] = []
 
@@ -28,14 +26,17 @@ def forget() -> None:
     _watched.clear()
 
 
-def snapshot(value: Any) -> object:
-    """Equal before and after a call unless the call changed the value."""
-    if isinstance(value, torch.Tensor):
-        return value.shape, tensors.elements(value)
-    if isinstance(value, list | tuple):
-        return [snapshot(item) for item in value]
-    if isinstance(value, dict):
-        return {key: snapshot(item) for key, item in value.items()}
-    if isinstance(value, np.ndarray):
-        return value.shape, value.tobytes()
-    return set(value) if isinstance(value, set) else [value]  # in a list, NaN equals itself
+@dataclass(frozen=True)
+class Watched:
+    """A probe that makes one observation, and may not change its arguments."""
+
+    observation: Observation
+
+    @property
+    def shown_as(self) -> str:
+        return self.observation.shown_as
+
+    def __call__(self, answer: Any, /, *args: Any, **kwargs: Any) -> Any:
+        for number, argument in enumerate([*args, *kwargs.values()], 1):
+            unchanged(argument, f"Argument {number}")
+        return self.observation(answer, *args, **kwargs)
