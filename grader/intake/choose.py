@@ -7,8 +7,9 @@ from pathlib import PurePosixPath
 
 from grader.course import Assignment
 from grader.errors import Refused
-from grader.intake.archive import Entry, unzip
+from grader.intake.archive import unzip
 from grader.intake.code import MAX_FILE_BYTES, read_submission
+from grader.lms.entry import Entry
 from grader.program.attempts import attempted
 from grader.result import Note
 from grader.submission import Submission
@@ -30,10 +31,10 @@ def read_files(entries: list[Entry], assignment: Assignment) -> dict[str, bytes]
     size = count = 0
     for _ in range(MAX_NESTING + 1):
         entries, zips = _relevant(entries, assignment), []
-        size += sum(entry.unpacked_size for entry in entries)
+        size += sum(entry.size for entry in entries)
         for entry in entries:
-            if entry.unsafe:
-                raise Refused(f"{entry.name} {entry.unsafe}.")
+            if entry.hazard:
+                raise Refused(f"{entry.name} {entry.hazard}.")
             if size > MAX_BYTES:
                 raise Refused(_TOO_BIG)
             stem, _, kind = entry.name.rpartition(".")
@@ -54,7 +55,7 @@ def read_files(entries: list[Entry], assignment: Assignment) -> dict[str, bytes]
             else:
                 others += [entry.name] if entry.parts[-1] != "." else []
                 continue
-            size += 0 if entry.unpacked_size else len(data)
+            size += 0 if entry.size else len(data)
         if not (entries := zips):
             break
     else:

@@ -10,8 +10,8 @@ from typing import TypeVar
 
 from grader.course import Assignment
 from grader.errors import Refused
-from grader.intake.archive import Entry
 from grader.intake.handin import HandIn, Layout
+from grader.lms.entry import Entry, Hazard
 from grader.result import Note
 
 T = TypeVar("T")
@@ -33,7 +33,7 @@ def sort_out(
     entries: list[Entry], source: Path, assignment: Assignment
 ) -> tuple[list[Parcel], list[str]]:
     """Each student's files, and notices about the files that are nobody's."""
-    notices = [f"Not read: {e.name} {e.unsafe}." for e in entries if _outside(e)]
+    notices = [f"Not read: {e.name} {e.hazard}." for e in entries if _outside(e)]
     entries = sorted((e for e in entries if not _outside(e)), key=lambda e: e.parts)
     entries, folder = _unwrap(entries, source.stem, assignment)
     if _is_nbgrader(entries, folder):
@@ -60,7 +60,7 @@ def sort_out(
 
 
 def _outside(entry: Entry) -> bool:
-    return entry.unsafe.startswith("climbs") and (entry.parts[0] == ".." or ".." not in entry.parts)
+    return entry.hazard is Hazard.CLIMBS and (entry.parts[0] == ".." or ".." not in entry.parts)
 
 
 def _grouped[T](items: Iterable[T], key: Callable[[T], str]) -> dict[str, list[T]]:
@@ -215,7 +215,7 @@ def _nbgrader(entries: list[Entry], assignment: Assignment, notices: list[str]) 
 
 def _first_line(entry: Entry) -> str:
     try:
-        return entry.read(0)[:500].decode("utf-8-sig", "replace").partition("\n")[0].strip()
+        return entry.read(500)[:500].decode("utf-8-sig", "replace").partition("\n")[0].strip()
     except Refused:
         return ""
 

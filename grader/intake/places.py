@@ -1,0 +1,119 @@
+"""Where each handed-in file belongs in the assignment's folder.
+
+Files come wrapped in folders, split over archives, renamed by a browser, or flattened by an LMS.
+"""
+
+import re
+import sys
+from collections.abc import Callable, Collection, Iterable, Iterator
+from pathlib import PurePosixPath
+from posixpath import basename, dirname, join
+
+from grader.course import Assignment, written
+from grader.course.files import is_students, matches_any
+from grader.intake.archive import ARCHIVE, CODE
+from grader.lms.handin import grouped
+
+type Imports = Callable[[str, str], Iterable[str]]  # of a file, were it at that path, as paths
+
+_COPY = re.compile(r"(?i)( ?\(\d+\)|-\d+|( -)? copy)(?=\.\w+$)")
+_LIBRARIES = {*sys.stdlib_module_names, "torch", "numpy"}
+
+
+def original(name: str) -> str:
+    """Return a file's bare name in lower case, less what a browser adds to a copy: `a (1).py`."""
+    return _COPY.sub("", basename(name)).lower()
+
+
+def asked_for(assignment: Assignment, name: str) -> str | None:
+    """Return the path at which the assignment asks for this file, wherever it lies now."""
+    parts = name.split("/")
+    for path in ("/".join(parts[start:]) for start in reversed(range(len(parts)))):
+        if is_students(assignment, path):
+            return path
+    for pattern in (*assignment.modules, *assignment.hand_in):
+        folder, file = dirname(pattern).removesuffix("**").rstrip("/"), basename(pattern)
+        if "*" in folder:
+            continue
+        if original(name) == file.lower():
+            return join(folder, file)
+        # Not every module is one of layers/*.py, but any checkpoint is one of runs/*.pt.
+        typed = "." in file and not CODE.search(file)
+        if typed and matches_any(basename(name), [file]):
+            return join(folder, basename(name))
+    return None
+
+
+def root_of(assignment: Assignment, main: str) -> str:
+    """Return the folder that stands for the assignment's, given the file that is its module."""
+    folder, package = (
+        PurePosixPath(main).parent.parts,
+        PurePosixPath(assignment.module).parent.parts,
+    )
+    if package and folder[-len(package) :] == package:
+        folder = folder[: -len(package)]
+    return str(PurePosixPath(*folder)) if folder else ""
+
+
+def place(
+    assignment: Assignment, main: str, names: Collection[str], imports: Imports
+) -> dict[str, str]:
+    """Return the handed-in name of each file by its path in the assignment's folder, `main` first.
+
+    A file that belongs nowhere is left out.
+    """
+    root = root_of(assignment, main)
+    package = dirname(assignment.module)
+    own = basename(main) if main.endswith(".ipynb") and root == dirname(main) else None
+    paths = {own or join(package, basename(main)): main}
+    others = sorted((n for n in names if n != main), key=lambda n: (n.count("/"), n))
+    inside = {name.removeprefix(f"{root}/"): name for name in others if _is_under(name, root)}
+    # What the assignment asks for goes first: at its own path, and then from anywhere.
+    for path, name in inside.items():
+        if is_students(assignment, path):
+            paths.setdefault(path, name)
+    for name in sorted(others, key=lambda name: not _is_under(name, root)):
+        wanted = written.FILE if written.holds_answers(name) else asked_for(assignment, name)
+        if wanted and wanted != assignment.module and name not in paths.values():
+            paths.setdefault(wanted, name)
+    taken = set(paths.values())
+    loose = {path: name for path, name in _loose(inside, others, root) if name not in taken}
+    if not any("/" in path for path in inside):
+        _unflatten(paths, loose, imports)
+    for path, name in loose.items():
+        paths.setdefault(path, name)
+        if package and root == dirname(main) and "/" not in path and not CODE.search(path):
+            paths.setdefault(join(package, path), name)  # it lay beside the module
+    return paths
+
+
+def _is_under(name: str, folder: str) -> bool:
+    return not folder or name.startswith(f"{folder}/")
+
+
+def _loose(inside: dict[str, str], names: list[str], root: str) -> Iterator[tuple[str, str]]:
+    """Yield paths for files uploaded apart from the module's archive, and then for those with it."""
+    above = [name for name in names if not _is_under(name, root) and _is_under(root, dirname(name))]
+    yield from ((basename(name), name) for name in above)
+    for path, name in sorted(inside.items(), key=lambda pair: not ARCHIVE.search(dirname(pair[0]))):
+        yield "/".join(part for part in path.split("/") if not _is_archive(part, path)), name
+
+
+def _is_archive(part: str, path: str) -> bool:
+    return bool(ARCHIVE.search(part)) and part != basename(path)
+
+
+def _unflatten(paths: dict[str, str], loose: dict[str, str], imports: Imports) -> None:
+    """Move the modules that an LMS took out of their folders to where the imports look for them."""
+    pending = [(path, name) for path, name in paths.items() if CODE.search(name)]
+    for path, name in pending:
+        wanted = grouped((f"{module}.py" for module in imports(name, path)), basename)
+        for file in sorted(wanted.keys() & loose.keys()):
+            targets = [t for t in wanted[file] if t.partition("/")[0] not in _LIBRARIES]
+            target = file if file in targets else min(targets, default=None)
+            if target and target not in paths:
+                paths[target] = loose.pop(file)
+                pending.append((target, paths[target]))
+    packages = {dirname(path) for path in paths if path.endswith(".py")} - {""}
+    if "__init__.py" in loose and len(packages) == 1:
+        paths.setdefault(join(packages.pop(), "__init__.py"), loose.pop("__init__.py"))

@@ -1,0 +1,1 @@
+"""One file for each LMS: the names in its downloads, its roster, its upload and its API."""

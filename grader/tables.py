@@ -1,0 +1,72 @@
+"""Reads a CSV file as spreadsheets and people save it."""
+
+import csv
+import io
+import re
+import unicodedata
+from collections.abc import Container
+from pathlib import Path
+
+from msgspec import Struct
+lazy from charset_normalizer import from_bytes
+
+from grader.errors import Refused
+
+MAX_TABLE_BYTES = 32 * 2**20
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+
+
+class Verbatim(str):
+    """A cell of someone else's sheet, which goes back as it came."""
+
+
+class Table(Struct, frozen=True):
+    header: list[str]
+    rows: dict[int, list[str]]  # by line number, each as long as the header
+    notices: list[str]
+
+    @property
+    def keys(self) -> list[str]:
+        return [squash(cell) for cell in self.header]
+
+
+def squash(text: str) -> str:
+    """Return the letters and digits, in one case: `Student_ID` and `student id` are the same."""
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFC", text).casefold())
+
+
+def read_table(path: Path, known: Container[str]) -> Table:
+    """Read a CSV file. Its header is the early row with most `known` headings, squashed."""
+    if not path.is_file():
+        raise Refused(f"There is no file {path}.")
+    if path.stat().st_size > MAX_TABLE_BYTES:
+        raise Refused(f"{path} is past the limit of {MAX_TABLE_BYTES // 2**20} MB for a table.")
+    decoded = from_bytes(path.read_bytes(), cp_isolation=_ENCODINGS, threshold=1).best()
+    if decoded is None or "\0" in str(decoded):
+        raise Refused(f"{path} is not a CSV file in a known encoding. Save it as CSV UTF-8.")
+    text = unicodedata.normalize("NFC", str(decoded).lstrip("\ufeff"))
+    lines = io.StringIO(text, newline="").readlines() or [""]
+
+    def fit(choice: tuple[int, str]) -> tuple[int, int]:
+        cells = next(csv.reader([lines[choice[0]][:10_000]], delimiter=choice[1]), [])
+        headings = sum(squash(cell) in known for cell in cells)
+        return headings, len(cells)
+
+    start, separator = max(((n, s) for n in range(min(len(lines), 20)) for s in ",;\t|"), key=fit)
+    reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True, strict=True)
+    rows: dict[int, list[str]] = {}
+    line = start + 1
+    try:
+        header = next(reader, [])
+        line = start + reader.line_num + 1
+        for cells in reader:
+            if any(cell.strip() for cell in cells[len(header) :]):
+                raise csv.Error(f"more cells than headings. Put quotes around any {separator!r}")
+            cells = (cells + [""] * len(header))[: len(header)]
+            if any(map(str.strip, cells)) and cells != header:
+                rows[line] = cells
+            line = start + reader.line_num + 1
+    except csv.Error as error:
+        raise Refused(f"{path}:{line}: not valid CSV: {error}.") from None
+    guessed = f"{path.name} was read as Windows-1252. If names look wrong, save it as CSV UTF-8."
+    return Table(header, rows, [guessed] if decoded.encoding == "cp1252" else [])
