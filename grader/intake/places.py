@@ -92,7 +92,7 @@ def _is_under(name: str, folder: str) -> bool:
 
 
 def _loose(inside: dict[str, str], names: list[str], root: str) -> Iterator[tuple[str, str]]:
-    """Yield paths for files uploaded apart from the module's archive, and then for those with it."""
+    """Yield a path for each other file. Those beside the module come last, and so win."""
     above = [name for name in names if not _is_under(name, root) and _is_under(root, dirname(name))]
     yield from ((basename(name), name) for name in above)
     for path, name in sorted(inside.items(), key=lambda pair: not ARCHIVE.search(dirname(pair[0]))):

@@ -40,7 +40,7 @@ class Directory:
         self._known = self._listed.union(*self._owners.values())
 
     def owners(self, handin: HandIn) -> list[str]:
-        """Return whose hand-in it is, by their ids in every output: several for a group's folder."""
+        """Return whose hand-in it is, by their ids in every output: a group's has several."""
         unlisted = f"{handin.id} ({handin.layout})" if handin.id in self._listed else handin.id
         return self._owners.get((handin.layout, handin.id), [unlisted])
 

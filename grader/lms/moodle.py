@@ -37,7 +37,7 @@ def handins(named: Named) -> Iterator[Received]:
 
 
 def is_named_for(handin: HandIn, name: str) -> bool:
-    """Return whether a folder bears a person's name, in any order, or hides it for blind marking."""
+    """Return whether a folder bears a person's name, in any order, or is for blind marking."""
     if PARTICIPANT.fullmatch(f"{handin.name}0"):
         return True
     written = handin.name.split("-")  # older versions put the group's name and a hyphen first
