@@ -1,37 +1,24 @@
-PACKAGE := --editable .
-PACKAGE_FILE := pyproject.toml
-include grader/publish/templates/course.mk
+ROOT := $(patsubst ./,,$(dir $(lastword $(MAKEFILE_LIST))))
+SOURCE := $(ROOT).
+PIP_FLAGS := --editable
+MORE_TARGETS := demo test lint bench
+include $(SOURCE)/grader/publish/templates/course.mk
+include $(SOURCE)/grader/publish/templates/staff.mk
 
-DEV := $(VENV)/.dev
-DIR ?= ../course-for-students
-export SUBMISSIONS ROSTER DIR
-
-.PHONY: demo grade verify release test lint bench
+DEV := $(VENV)/.has-tools
 
 help::
 	@echo "make demo                  grade a made-up class"
-	@echo "make grade ASSIGN=ID SUBMISSIONS=download.zip    grade a class (ROSTER=file.csv)"
-	@echo "make verify                test the course's tests"
-	@echo "make release DIR=folder    build the student's copy"
 	@echo "make test, lint, bench     work on the grader itself"
 
 demo: $(READY)
 	@$(VENV)/bin/python -m benchmarks.demo
 
-grade: $(READY)
-	@$(GRADER) grade "$$ASSIGN" $(if $(SUBMISSIONS),"$$SUBMISSIONS") $(if $(ROSTER),--roster "$$ROSTER")
-
-verify: $(READY)
-	@$(GRADER) verify $(ID)
-
-release: $(READY)
-	@$(GRADER) release "$$DIR" $(ID)
-
-$(DEV): $(READY)
-	@$(VENV)/bin/python -m pip install --quiet --editable '.[dev]'
+$(DEV): $(VENV)/.has-grader
+	@$(VENV)/bin/python -m pip install --quiet --editable '$(SOURCE)[dev]'
 	@touch $@
 
-test: $(DEV)
+test: $(READY) $(DEV)
 	$(VENV)/bin/pytest -n 2 --dist loadfile
 
 lint: $(DEV)
@@ -40,5 +27,5 @@ lint: $(DEV)
 	$(VENV)/bin/mypy
 	$(VENV)/bin/lint-imports
 
-bench: $(DEV)
+bench: $(READY) $(DEV)
 	$(VENV)/bin/python -m benchmarks $(ONLY)

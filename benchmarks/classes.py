@@ -8,7 +8,8 @@ from functools import cache
 from pathlib import Path
 from textwrap import indent
 
-from grader.authoring.answers import definitions, known_answers
+from grader.authoring.answers import known_answers
+from grader.authoring.definitions import definitions
 from grader.course import Assignment, Course
 from grader.intake.code import load_model
 from grader.program.slicing import Program

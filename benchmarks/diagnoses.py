@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.ways import row, table
-from grader.authoring.answers import Known, definitions, known_answers
+from grader.authoring.answers import Known, known_answers
+from grader.authoring.definitions import definitions
 from grader.course import Assignment, Course
 from grader.engine.pool import Engine
 from grader.intake.code import load_submission

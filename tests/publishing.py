@@ -7,9 +7,10 @@ import sysconfig
 from pathlib import Path
 from unittest import mock
 
+from support import REPO, write
+
 from grader.course import Course
-from grader.publish import bundle
-from grader.publish.release import release
+from grader.publish import release
 
 # With these, pip builds and installs the grader alone, and downloads nothing.
 OFFLINE = {
@@ -22,8 +23,8 @@ OFFLINE = {
 
 def publish(course, folder, *ids):
     """Releases without `verify`, which takes seconds and has its own tests."""
-    with mock.patch.object(bundle, "require_sound"):
-        release(Course(course), ids, folder)
+    with mock.patch.object(release, "require_sound"):
+        release.release(Course(course), ids, folder)
     return folder
 
 
@@ -32,12 +33,19 @@ def lend_libraries(venv):
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", venv], check=True)
     [packages] = venv.glob("lib/*/site-packages")
     (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
-    (venv / ".torch").touch()
+
+
+def set_up_already(venv):
+    """Makes `venv` pass for one that make has set up. It runs this checkout's grader."""
+    start = f'#!/bin/sh\nPYTHONPATH="{REPO}" exec "{sys.executable}" -P -m grader "$@"\n'
+    write(venv, {"bin/grader": start, "bin/python": "", ".has-grader": "", ".has-requirements": ""})
+    (venv / "bin/grader").chmod(0o755)
 
 
 def run(*command, cwd, env=None):
-    """Runs a program without this process's settings for git and Python."""
-    outside = {k: v for k, v in os.environ.items() if not k.startswith(("GIT_", "PYTHON"))}
+    """Runs a program without this process's settings for git, make and Python."""
+    own = ("GIT_", "PYTHON", "CPU", "DEVICE")
+    outside = {k: v for k, v in os.environ.items() if not k.startswith(own)}
     return subprocess.run(
         command, cwd=cwd, env=outside | (env or {}), capture_output=True, encoding="utf-8"
     )

@@ -24,11 +24,11 @@ jobs:
       - uses: actions/setup-python@v6
         id: python
         with:
-          python-version: "3.15"
+          python-version-file: .python-version
       - uses: actions/cache@v5
         with:
           path: .venv
-          key: dev-${{ runner.os }}-${{ steps.python.outputs.python-version }}-${{ hashFiles('pyproject.toml', '**/course.mk') }}
+          key: dev-${{ runner.os }}-${{ steps.python.outputs.python-version }}-${{ hashFiles('pyproject.toml') }}
       - uses: mamba-org/setup-micromamba@v2 # .ci/run gets actionlint with it
       - name: Install the grader and the CPU build of torch
         run: make setup CPU=1

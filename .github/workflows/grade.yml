@@ -38,11 +38,11 @@ jobs:
         uses: actions/setup-python@v6
         id: python
         with:
-          python-version: "3.15"
+          python-version-file: .python-version
       - uses: actions/cache@v5
         with: &venv
           path: .venv
-          key: venv-${{ runner.os }}-${{ steps.python.outputs.python-version }}-${{ hashFiles('pyproject.toml', '**/course.mk') }}
+          key: venv-${{ runner.os }}-${{ steps.python.outputs.python-version }}-${{ hashFiles('pyproject.toml', '.grader/pyproject.toml', 'assignments/*/assignment.toml') }}
       - &install
         name: Install the grader and the CPU build of torch
         run: make setup CPU=1

@@ -1,15 +1,27 @@
-"""The known answers of an assignment: mistakes.py, alternatives.py, and the lazy ones."""
+"""The known answers of an assignment: mistakes.py, alternatives.py, the stub and the lazy ones."""
 
 import ast
 from collections.abc import Iterator
+from copy import deepcopy
 from dataclasses import dataclass
 from pathlib import Path
 
-from grader.course import Assignment
-from grader.errors import Refused, suggest
-from grader.submission import Submission, decode_module
+from msgspec.structs import replace
 
-Definition = ast.FunctionDef | ast.ClassDef
+from grader.authoring.definitions import (
+    Definition,
+    Function,
+    bound_names,
+    members,
+    mentioned_names,
+    parse,
+    redefine,
+)
+from grader.course import Assignment
+from grader.course.files import given_files, is_students
+from grader.errors import Refused, suggest
+from grader.intake.code import load_model
+from grader.submission import Submission
 
 
 @dataclass(frozen=True)
@@ -17,50 +29,38 @@ class Known:
     name: str
     exercise: str
     where: str  # file:line
-    submission: Submission
+    submission: Submission  # the model solution, with this answer in its place
     node: Definition
     says: str = ""
 
 
-def parse(path: Path) -> tuple[str, ast.Module]:
-    text = decode_module(path.name, path.read_bytes()).cells[0].text
-    try:
-        return text, ast.parse(text)
-    except SyntaxError as error:
-        raise Refused(f"{path}:{error.lineno}: SyntaxError: {error.msg}") from None
-
-
-def definitions(path: Path) -> dict[str, Definition]:
-    return {node.name: node for node in parse(path)[1].body if isinstance(node, Definition)}
+def judged_exercises(assignment: Assignment) -> list[str]:
+    """Return the exercises whose names stand for code, unlike the labels of `in_process` ones."""
+    return [name for name, exercise in assignment.exercises.items() if not exercise.in_process]
 
 
 def known_answers(assignment: Assignment, kind: str, path: Path | None = None) -> list[Known]:
-    """Each answer marked `@mistake` or `@alternative`, as a submission. The file is only read."""
+    """Return each answer that is marked `@mistake` or `@alternative`. The file is only read."""
     path = path or assignment.staff_folder / f"{kind}s.py"
     if not path.is_file():
         return []
-    text, tree = parse(path)
-    lines = text.split("\n")
+    statements = parse(path)[1].body
     marked = []
-    for node in tree.body:
-        for mark in node.decorator_list if isinstance(node, Definition) else ():
+    for node in (node for node in statements if isinstance(node, Definition)):
+        for mark in list(node.decorator_list):
             if isinstance(mark, ast.Call) and ast.unparse(mark.func).endswith(kind):
-                assert isinstance(node, Definition)
                 marked.append((node, *_read_mark(mark, kind, assignment, path)))
-                for line in range(mark.lineno - 1, mark.end_lineno or 0):
-                    lines[line] = ""
-    source = "\n".join(lines)
-    return [
-        Known(
-            node.name,
-            exercise,
-            f"{path}:{node.lineno}",
-            Submission.of(path.name, f"{source}\n{exercise} = {node.name}\n"),
-            node,
-            says,
-        )
-        for node, exercise, says in marked
-    ]
+                node.decorator_list.remove(mark)
+    model = load_model(assignment)
+    found = []
+    for node, exercise, says in marked:
+        where = f"{path}:{node.lineno}"
+        file, target = _target(assignment, model, exercise, node, where)
+        module = parse(assignment.staff_folder / file)[1]
+        _lay_over(module, file, target, *deepcopy((node, _helpers(node, statements))))
+        submission = replace(model, files=model.files | {file: _source(module)})
+        found.append(Known(node.name, exercise, where, submission, node, says))
+    return found
 
 
 def _read_mark(mark: ast.Call, kind: str, assignment: Assignment, path: Path) -> tuple[str, str]:
@@ -80,18 +80,108 @@ def _read_mark(mark: ast.Call, kind: str, assignment: Assignment, path: Path) ->
     return exercise, says
 
 
+def _target(
+    assignment: Assignment, model: Submission, exercise: str, node: Definition, where: str
+) -> tuple[str, str]:
+    """Return the model's file, and the name in it, that a marked answer stands for."""
+    file = assignment.module_of(exercise)
+    if not assignment.exercises[exercise].in_process:
+        whole_class = isinstance(node, ast.ClassDef)  # also where the exercise is one method
+        return file, exercise.partition(".")[0] if whole_class else exercise
+    for name in (file, *(name for name in model.code_files if is_students(assignment, name))):
+        if node.name in dict(members(parse(assignment.staff_folder / name)[1])):
+            return name, node.name
+    raise Refused(
+        f"{where}: {exercise} is only a label, so give {node.name} the name of the model's "
+        "function or class that it replaces."
+    )
+
+
+def _helpers(answer: Definition, statements: list[ast.stmt]) -> list[ast.stmt]:
+    """Return the other statements that an answer needs, such as imports."""
+    needed: list[ast.stmt] = [answer]
+    names: set[str] = set()
+    while (wanted := {name for node in needed for name in mentioned_names(node)}) != names:
+        names = wanted
+        needed = [
+            node
+            for node in statements
+            if node is answer or not (bound := bound_names(node)) or bound & names
+        ]
+    return [node for node in needed if node is not answer]
+
+
+def _lay_over(
+    module: ast.Module, file: str, target: str, answer: Definition, helpers: list[ast.stmt]
+) -> None:
+    """Put an answer in place of `target`, and its helpers before it."""
+    top, last = target.partition(".")[0], target.rpartition(".")[2]
+    found = dict(members(module))
+    old = found.get(target)
+    own_name = file.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
+    # What it imports from this very module is in scope already.
+    imports = [n for n in helpers if isinstance(n, ast.ImportFrom) and n.module == own_name]
+    helpers = [node for node in helpers if node not in imports]
+    renames = {a.asname or a.name: a.name for node in imports for a in node.names}
+    new: list[ast.stmt] = []
+    if isinstance(old, Definition) and target in renames.values():  # it builds on the model's
+        old.name = f"model_{target}"
+        renames = {k: old.name if v == target else v for k, v in renames.items()}
+        module.body.insert(module.body.index(old) + 1, ast.parse(f"{target} = None").body[0])
+    if old is None or isinstance(old, Definition):
+        if top == target:
+            renames = {answer.name: last} | renames
+        answer.name = last
+        new.append(answer)
+    else:  # a variable, whose value the function returns
+        new += [answer, *ast.parse(f"{last} = {answer.name}()").body]
+    for part in (part for node in (answer, *helpers) for part in ast.walk(node)):
+        if isinstance(part, ast.Name):
+            part.id = renames.get(part.id, part.id)
+    shadowed = {node.name for node in helpers if isinstance(node, Definition)} - {top}
+    module.body = [n for n in module.body if not (isinstance(n, Definition) and n.name in shadowed)]
+    place = dict(members(module)).get(top)
+    at = module.body.index(place) if place else len(module.body)
+    redefine(module, target, new)
+    module.body[at:at] = [node for node in helpers if not _is_future(node)]
+    module.body[:0] = filter(_is_future, helpers)
+
+
+def _is_future(node: ast.stmt) -> bool:
+    return isinstance(node, ast.ImportFrom) and node.module == "__future__"
+
+
+def _source(module: ast.Module) -> bytes:
+    return f"{ast.unparse(module)}\n".encode()
+
+
+def stub_answer(assignment: Assignment) -> Submission:
+    """Return what a student hands in who has written nothing."""
+    given = given_files(assignment)
+    files = {n: path.read_bytes() for n, path in given.items() if is_students(assignment, n)}
+    return Submission(assignment.module, files)
+
+
 def lazy_answers(assignment: Assignment) -> Iterator[tuple[str, Submission]]:
-    for words, value in (("None", "None"), ("its first argument", "args[0]")):
-        functions = (
-            f"def {n}(*args, **kwargs):\n    return {value}\n" for n in assignment.exercises
-        )
-        yield words, Submission.of(assignment.module, "".join(functions))
+    """Yield answers that only return None, or their first argument, with words for that."""
+    stub = stub_answer(assignment)
+    for words, echoes in (("None", False), ("its first argument", True)):
+        modules = {file: parse(assignment.folder / file)[1] for file in assignment.modules}
+        for name in judged_exercises(assignment):
+            module = modules[assignment.module_of(name)]
+            owner, _, last = name.rpartition(".")
+            value = f"args[{1 if owner else 0}]" if echoes else "None"
+            if isinstance(dict(members(module)).get(name), Definition | None):
+                lazy = f"def {last}(*args, **kwargs): return {value}"
+                redefine(module, name, ast.parse(lazy).body)
+        files = {file: _source(module) for file, module in modules.items()}
+        yield words, replace(stub, files=stub.files | files)
 
 
-def is_lazy(node: Definition) -> bool:
-    """Whether all that it does is return None or its first argument."""
-    if not isinstance(node, ast.FunctionDef):
+def is_lazy(node: ast.stmt) -> bool:
+    """Return whether all that it does is return None or its first argument."""
+    if not isinstance(node, Function):
         return False
-    first = [f"return {argument.arg}" for argument in node.args.args[:1]]
+    first = [argument.arg for argument in node.args.args if argument.arg != "self"][:1]
     body = node.body[1:] if ast.get_docstring(node) else node.body
-    return [*map(ast.unparse, body)] in [[line] for line in ("return None", *first)]
+    return [*map(ast.unparse, body)] in [[f"return {value}"] for value in ("None", *first)]

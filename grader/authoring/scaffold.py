@@ -1,11 +1,13 @@
 """Starts a course, or an assignment, from an example that passes `verify`."""
 
 import re
+from collections.abc import Mapping
 from pathlib import Path
 
 from grader.course import Course
 from grader.errors import Refused
 
+FOLDER_MAKEFILE = b"include ../../Makefile\n"  # so that make works inside the folder too
 _TEMPLATES = Path(__file__).parent / "templates" / "example"
 _FILES = {
     "assignments/{}/assignment.toml": "assignment.toml.in",
@@ -19,33 +21,31 @@ _FILES = {
 }
 
 
-def init(folder: Path) -> str:
+def init(folder: Path) -> None:
     if (folder / "assignments").exists():
-        raise Refused(f"{folder} is already a course. Add to it with: grader new ID")
+        raise Refused(
+            f"{folder} is already a course. Add to it with `grader new ID`, or give it this "
+            "grader's Makefile and workflows with --update."
+        )
     if folder.is_file():
         raise Refused(f"{folder} is a file. Name a folder for the course.")
     new(Course(folder), "1.1")
-    extras = {
-        "README.md": (_TEMPLATES / "course.in").read_bytes(),
-        ".gitignore": b"/.venv/\n/grades/\n__pycache__/\n",
-    }
-    for name, content in extras.items():
-        if not (folder / name).exists():
-            (folder / name).write_bytes(content)
-    return f"Made a course in {folder}, with the example 1.1. In that folder, run: grader verify"
+    if not (folder / "README.md").exists():
+        (folder / "README.md").write_bytes((_TEMPLATES / "course.in").read_bytes())
 
 
-def new(course: Course, id: str) -> str:
+def new(course: Course, id: str) -> None:
+    add(course, id, {name: (_TEMPLATES / file).read_bytes() for name, file in _FILES.items()})
+
+
+def add(course: Course, id: str, files: Mapping[str, bytes]) -> None:
+    """Write a new assignment. In a file's path, `{}` stands for the id."""
     if not re.fullmatch(r"\w([\w.-]{0,62}\w)?", id):
         raise Refused(f"{id!r} cannot name a folder everywhere. Use letters, digits, '.' and '-'.")
     for side in ("assignments", "solutions"):
         if (course.root / side / id).exists():
             raise Refused(f"{course.root / side / id} exists already. Choose another id.")
-    for name, template in _FILES.items():
-        path = course.root / name.format(id)
+    for name, data in {"assignments/{}/Makefile": FOLDER_MAKEFILE, **files}.items():
+        path = course.root / name.replace("{}", id, 1)
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes((_TEMPLATES / template).read_bytes())
-    return (
-        f"Made assignments/{id} and solutions/{id}. Put your exercises in place of the example, "
-        f"then run: grader verify {id}"
-    )
+        path.write_bytes(data)

@@ -1,198 +1,192 @@
 """Tests an assignment's tests."""
 
-import ast
-from collections.abc import Callable, Iterable, Iterator, Sized
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
-from grader.authoring import answers
-from grader.authoring.answers import Definition, Known
+from msgspec import Struct
+
+from grader.authoring import answers, outline
+from grader.authoring.answers import Known
+from grader.authoring.definitions import members, parse
 from grader.course import Assignment, Course
+from grader.course.requirements import require_packages
 from grader.engine.pool import Engine, default_jobs
 from grader.errors import GraderFault, Refused
-from grader.intake.code import load_model, load_submission
+from grader.intake.code import load_model
 from grader.judge.messages import Job
-from grader.reports.text import printable
-from grader.result import Result
+from grader.result import Result, TestResult
 
-MODEL_SEEDS = (0, 0, 1, 2)  # 0 again shows a suite that keeps state from one run to the next
+MODEL_SEEDS = (0, 0, 1, 2)  # 0 again shows a suite whose verdict changes from run to run
 ALTERNATIVE_SEEDS = (0, 1, 2)
-Check = Callable[[Result], Iterator[str]]
 
 
-def verify(course: Course, ids: Iterable[str]) -> bool:
-    """Prints each problem with its file and its fix, and returns whether there was none."""
+class Problem(Struct, frozen=True, order=True):
+    text: str  # the file, the line and the fix
+    evidence: str = ""  # what a student would read, which can differ between seeds
+
+
+class Verdict(Struct, frozen=True):
+    id: str
+    problems: tuple[Problem, ...]
+    notes: tuple[str, ...] = ()  # worth knowing, and no obstacle to a release
+    counts: dict[str, int] = {}  # of exercises, tests and so on, by the singular noun
+    devices: tuple[str, ...] = ()
+
+
+type Check = Callable[[Result], Iterator[Problem]]
+
+
+def new_engine() -> Engine:
+    return Engine(jobs=min(default_jobs(), 4))
+
+
+def verify(engine: Engine, course: Course, id: str) -> Verdict:
+    """Return all that is wrong with an assignment, each problem with its file and its fix."""
+    try:
+        assignment = course.assignment(id)
+        require_packages(assignment)
+        if missing := tuple(map(Problem, outline.missing_files(assignment))):
+            return Verdict(id, missing)
+        return _Verifier(engine, assignment).run()
+    except (Refused, GraderFault) as error:
+        return Verdict(id, (Problem(str(error)),))
+
+
+def require_sound(
+    engine: Engine, course: Course, ids: Iterable[str], on_verdict: Callable[[Verdict], None]
+) -> None:
+    """Refuse to go on unless all the assignments pass."""
     sound = True
     for id in ids:
-        try:
-            problems, summary = _Verifier(course.assignment(id)).run()
-        except (Refused, GraderFault) as error:
-            problems, summary = [str(error)], ""
-        count = _count(problems, "problem")
-        print(f"FAILED {id}: {count}" if problems else f"ok     {id}: {summary}", flush=True)
-        for problem in problems:
-            print("  " + printable(problem.replace(f"{course.root}/", "")), flush=True)
-        sound &= not problems
-    return sound
-
-
-def _count(things: Sized, noun: str) -> str:
-    return f"{len(things)} {noun}{'s' * (len(things) != 1)}"
+        on_verdict(verdict := verify(engine, course, id))
+        sound &= not verdict.problems
+    if not sound:
+        raise Refused("Nothing was written. Fix the problems above, and run the command again.")
 
 
 class _Verifier:
-    def __init__(self, assignment: Assignment) -> None:
-        self._assignment = assignment
-        self._where: dict[tuple[bool, str], str] = {}  # each test's file and line
-
-    def run(self) -> tuple[list[str], str]:
-        assignment = self._assignment
-        if missing := list(self._missing_files()):
-            return missing, ""
+    def __init__(self, engine: Engine, assignment: Assignment) -> None:
+        engine.prepare(assignment)  # its processes start while the answers are read
+        self._engine, self._assignment = engine, assignment
+        self._judged = tuple(answers.judged_exercises(assignment))
         self._mistakes = answers.known_answers(assignment, "mistake")
         self._alternatives = answers.known_answers(assignment, "alternative")
-        self._model = answers.definitions(assignment.solution)
-        self._stub = answers.definitions(assignment.stub)
-        problems = list(self._signatures())
-        with Engine(jobs=min(default_jobs(), 4)) as engine:
-            tests = engine.info(assignment).tests
-            self._where = {(test.hidden, test.name): test.where for test in tests}
-            problems += [
-                f"{test.where}: {test.name} has no label. Give it a one-line docstring."
-                for test in tests
-                if not test.label
-            ]
-            problems += [
-                f"{assignment.folder}/test_public.py:1: {name} has no public test. Add one."
-                for name in assignment.exercises
-                if not any(test.exercise == name and not test.hidden for test in tests)
-            ]
-            # What other answers score means nothing until the model passes.
-            problems += self._judge(engine, self._model_jobs()) or self._judge(
-                engine, self._other_jobs()
-            )
-            devices = " and ".join(engine.info(assignment).devices)
-        counts = (
-            _count(assignment.exercises, "exercise"),
-            _count(tests, "test"),
-            _count(self._mistakes, "mistake"),
-            _count(self._alternatives, "alternative"),
-        )
-        return problems, f"{', '.join(counts)}, on {devices}"
+        self._info = engine.info(assignment)
 
-    def _judge(self, engine: Engine, jobs: Iterable[tuple[Check, Job]]) -> list[str]:
-        found = set()
-        for check, result in engine.judge_all(self._assignment, jobs):
-            found |= {str(result)} if isinstance(result, GraderFault) else set(check(result))
-        # Several seeds often find one problem, in words that differ only after "It says".
-        return list(
-            {problem.partition(" It says")[0]: problem for problem in sorted(found)}.values()
-        )
-
-    def _missing_files(self) -> Iterator[str]:
+    def run(self) -> Verdict:
         assignment = self._assignment
-        needed = {
-            "the handout": assignment.folder / "README.md",
-            "the stub": assignment.stub,
-            "the public suite": assignment.folder / "test_public.py",
-            "the model solution": assignment.solution,
+        texts = [*outline.unlike_definitions(assignment), *self._test_problems()]
+        # What other answers score means nothing until the model passes.
+        failures = self._judge(self._model_jobs()) or self._judge(self._other_jobs())
+        counts = {
+            "exercise": len(assignment.exercises),
+            "test": len(self._info.tests),
+            "mistake": len(self._mistakes),
+            "alternative": len(self._alternatives),
         }
-        return (
-            f"{path}: missing. Write {what}." for what, path in needed.items() if not path.is_file()
-        )
+        if assignment.questions:
+            counts["question"] = len(assignment.questions)
+        problems = (*map(Problem, texts), *failures)
+        return Verdict(assignment.id, problems, (), counts, self._info.devices)
 
-    def _signatures(self) -> Iterator[str]:
-        assignment, stub = self._assignment, self._stub
-        for name in assignment.exercises:
-            for path, defined in ((assignment.stub, stub), (assignment.solution, self._model)):
-                if name not in defined:
-                    yield f"{path}:1: {name} is an exercise, so define it here."
-            if name in stub and name in self._model:
-                ours, theirs = _signature(stub[name]), _signature(self._model[name])
-                if ours != theirs:
-                    yield (
-                        f"{assignment.stub}:{stub[name].lineno}: the stub has {ours}, and the "
-                        f"solution has {theirs}. Give them the same signature."
-                    )
+    def _test_problems(self) -> Iterator[str]:
+        tests = [test for test in self._info.tests if test.exercise in self._judged]
+        for test in tests:
+            if not test.label:
+                yield f"{test.where}: {test.name} has no label. Give it a one-line docstring."
+        for name in self._judged:
+            if not any(test.exercise == name and not test.hidden for test in tests):
+                suite = self._assignment.suites["public"]
+                yield f"{suite}:1: {name} has no public test. Add one."
+
+    def _judge(self, jobs: Iterable[tuple[Check, Job]]) -> list[Problem]:
+        found: set[Problem] = set()
+        for check, result in self._engine.judge_all(self._assignment, jobs):
+            found.update([Problem(str(result))] if isinstance(result, Exception) else check(result))
+        return list({problem.text: problem for problem in sorted(found)}.values())
 
     def _model_jobs(self) -> Iterator[tuple[Check, Job]]:
-        path = self._assignment.solution
         model = load_model(self._assignment)
         for seed in MODEL_SEEDS:
-            check = partial(self._full_marks, "the model solution", str(path))
-            yield check, Job(model, seed=seed, simulate=not seed)
+            yield partial(self._full_marks, None), Job(model, seed=seed, simulate=not seed)
 
     def _other_jobs(self) -> Iterator[tuple[Check, Job]]:
-        assignment = self._assignment
-        yield self._stub_earns_nothing, Job(load_submission(assignment, assignment.stub))
-        for words, submission in answers.lazy_answers(assignment):
-            yield partial(self._lazy_earns_nothing, words), Job(submission)
+        yield self._stub_earns_nothing, Job(answers.stub_answer(self._assignment))
+        for words, submission in answers.lazy_answers(self._assignment) if self._judged else ():
+            yield partial(self._lazy_earns_nothing, words), Job(submission, self._judged)
         for known in self._alternatives:
             for seed in ALTERNATIVE_SEEDS:
-                check = partial(self._full_marks, f"the alternative {known.name}", known.where)
-                yield check, Job(known.submission, (known.exercise,), seed, simulate=not seed)
+                job = Job(known.submission, (known.exercise,), seed=seed, simulate=not seed)
+                yield partial(self._full_marks, known), job
         for known in self._mistakes:
             yield partial(self._caught, known), Job(known.submission, (known.exercise,))
 
-    def _full_marks(self, who: str, where: str, result: Result) -> Iterator[str]:
+    def _test_at(self, test: TestResult) -> str:
+        same = (t for t in self._info.tests if (t.hidden, t.name) == (test.hidden, test.name))
+        return "".join(f"{found.where}: " for found in list(same)[:1]) + test.name
+
+    def _stub_at(self, exercise: str) -> str:
+        path = self._assignment.folder / self._assignment.module_of(exercise)
+        node = dict(members(parse(path)[1])).get(exercise)
+        return f"{path}:{node.lineno if node else 1}"
+
+    def _full_marks(self, known: Known | None, result: Result) -> Iterator[Problem]:
+        assignment = self._assignment
+        who = f"the alternative {known.name}" if known else "the model solution"
         for exercise in result.exercises:
+            model = assignment.staff_folder / assignment.module_of(exercise.name)
             for test, failure in exercise.failures():
-                culprit = f"{self._where[test.hidden, test.name]}: {test.name}"
-                if failure.cause.startswith("The test was skipped"):
-                    yield f"{culprit} skips, so nobody can earn its points. Remove the skip."
+                culprit = self._test_at(test)
+                if failure.kind == "skipped":
+                    yield Problem(f"{culprit} skips, so nobody earns its points. Remove the skip.")
                     continue
                 detail = failure.detail.partition("\n")[0]
-                yield (
-                    f"{culprit} fails {who} ({where}). Fix whichever is wrong. "
-                    f"It says, in {failure.case}: {failure.cause} {detail}"
+                yield Problem(
+                    f"{culprit} fails {who} ({known.where if known else model}). "
+                    "Fix whichever is wrong.",
+                    f"in {failure.case}: {failure.cause} {detail}",
                 )
         for note in result.notes:
             if note.warning and result.passed:
-                yield f"{where}: {who} gets a warning. Fix the answer. It says: {note.text}"
+                where = known.where if known else assignment.solution
+                yield Problem(f"{where}: {who} gets a warning. Fix the answer.", note.text)
 
-    def _stub_earns_nothing(self, result: Result) -> Iterator[str]:
+    def _stub_earns_nothing(self, result: Result) -> Iterator[Problem]:
         for exercise in result.exercises:
             if exercise.score:
-                line = self._stub[exercise.name].lineno if exercise.name in self._stub else 1
-                yield (
-                    f"{self._assignment.stub}:{line}: the stub earns points for "
-                    f"{exercise.name}. Make its body `raise NotImplementedError`."
+                yield Problem(
+                    f"{self._stub_at(exercise.name)}: the stub earns points for {exercise.name}. "
+                    "Make its body `raise NotImplementedError`."
                 )
 
-    def _lazy_earns_nothing(self, words: str, result: Result) -> Iterator[str]:
-        correct = [*self._model.items(), *((k.exercise, k.node) for k in self._alternatives)]
+    def _lazy_earns_nothing(self, words: str, result: Result) -> Iterator[Problem]:
+        assignment = self._assignment
+        modules = (parse(assignment.staff_folder / file)[1] for file in assignment.modules)
+        correct = [pair for module in modules for pair in members(module)]
+        correct += [(known.exercise, known.node) for known in self._alternatives]
         solved = {name for name, node in correct if answers.is_lazy(node)}
         for exercise in result.exercises:
             for test in exercise.tests if exercise.score and exercise.name not in solved else ():
                 if test.status == "passed":
-                    yield (
-                        f"{self._where[test.hidden, test.name]}: {test.name} gives points to an "
-                        f"answer that only returns {words}. Make it check the values too."
+                    yield Problem(
+                        f"{self._test_at(test)} gives points to an answer that only returns "
+                        f"{words}. Make it check the values too."
                     )
 
-    def _caught(self, known: Known, result: Result) -> Iterator[str]:
+    def _caught(self, known: Known, result: Result) -> Iterator[Problem]:
         [exercise] = result.exercises
-        for suite, path in self._assignment.suites.items():
-            tests = [test for test in exercise.tests if test.hidden == (suite == "hidden")]
+        for suite, hidden in (("public", False), ("hidden", True)):
+            tests = [test for test in exercise.tests if test.hidden == hidden]
             if tests and all(test.status == "passed" for test in tests):
-                yield (
+                path = self._assignment.suites.get(suite, "it")
+                yield Problem(
                     f"{known.where}: {known.name} passes the {suite} suite. "
                     f"Add a case to {path} that it fails."
                 )
         for test, failure in exercise.failures()[:1]:
             if not test.hidden and known.says not in failure.reason:
-                yield (
+                yield Problem(
                     f"{known.where}: {known.name} should be told {known.says!r}. Add or mend a "
-                    f"diagnose(...) for {test.name}. It says: {failure.reason}"
+                    f"diagnose(...) for {test.name}.",
+                    failure.reason,
                 )
-
-
-def _signature(node: Definition) -> str:
-    """Names and defaults. Annotations may differ."""
-    if isinstance(node, ast.ClassDef):
-        methods = [part for part in node.body if isinstance(part, ast.FunctionDef)]
-        public = (m for m in methods if m.name[0] != "_" or m.name.endswith("__"))
-        return f"{node.name} with {', '.join(sorted(map(_signature, public)))}"
-    for argument in ast.walk(node.args):
-        if isinstance(argument, ast.arg):
-            argument.annotation = None
-    return f"{node.name}({ast.unparse(node.args)})"

@@ -6,6 +6,11 @@ from typing import Annotated
 import typer
 
 from grader.cli.options import AssignmentId, CourseOption
+lazy from grader.authoring import scaffold
+lazy from grader.authoring import verify as verifying
+lazy from grader.course import Course
+lazy from grader.publish import ledger, toolkit
+lazy from grader.reports.text import printable
 
 commands = typer.Typer()
 
@@ -13,26 +18,60 @@ commands = typer.Typer()
 @commands.command()
 def verify(id: AssignmentId = None, course: CourseOption = None) -> None:
     """Test the tests of one assignment, or of all."""
-    from grader.authoring import verify
-    from grader.course import Course
-
     found = Course.find(course)
-    ids = found.chosen([id] if id else ())
-    raise typer.Exit(0 if verify.verify(found, ids) else 1)
+    sound = True
+    with verifying.new_engine() as engine:
+        for chosen in found.chosen([id] if id else ()):
+            verdict = verifying.verify(engine, found, chosen)
+            print_verdict(found, verdict)
+            sound &= not verdict.problems
+    raise typer.Exit(0 if sound else 1)
 
 
 @commands.command()
-def init(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
+def init(
+    folder: Annotated[Path, typer.Argument(metavar="DIR")],
+    update: Annotated[
+        bool,
+        typer.Option("--update", help="Give a course this grader, its Makefile and workflows."),
+    ] = False,
+) -> None:
     """Start a course, with one small example."""
-    from grader.authoring import scaffold
-
-    print(scaffold.init(folder))
+    if update:
+        changes = toolkit.equip(Course.find(folder).root)
+        print(printable(f"Updated {folder}: {counted(changes.count, 'file')} changed."))
+    else:
+        scaffold.init(folder)
+        changes = toolkit.equip(folder)
+        print(printable(f"Made a course in {folder}, with the example 1.1."))
+        print("In that folder, run: grader verify")
+    print_kept(folder, changes)
 
 
 @commands.command()
 def new(id: Annotated[str, typer.Argument(metavar="ID")], course: CourseOption = None) -> None:
     """Add an assignment to the course."""
-    from grader.authoring import scaffold
-    from grader.course import Course
+    scaffold.new(Course.find(course), id)
+    print(f"Made assignments/{id} and solutions/{id}.")
+    print(f"Put your exercises in place of the example, then run: grader verify {id}")
 
-    print(scaffold.new(Course.find(course), id))
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"
+
+
+def print_verdict(course: Course, verdict: verifying.Verdict) -> None:
+    if verdict.problems:
+        print(f"FAILED {verdict.id}: {counted(len(verdict.problems), 'problem')}")
+    else:
+        counts = ", ".join(counted(number, noun) for noun, number in verdict.counts.items())
+        print(f"ok     {verdict.id}: {counts}, on {' and '.join(verdict.devices)}")
+    lines = [f"{p.text} It says: {p.evidence}" if p.evidence else p.text for p in verdict.problems]
+    for line in [*lines, *(f"note: {note}" for note in verdict.notes)]:
+        print("  " + printable(line.replace(f"{course.root}/", "")))
+    print(end="", flush=True)
+
+
+def print_kept(folder: Path, changes: ledger.Changes) -> None:
+    for name in changes.kept:
+        print(printable(f"Kept {folder / name}, which was edited. Delete it to get the new one."))

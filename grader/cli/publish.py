@@ -1,12 +1,24 @@
 """Commands that take a course to students, and their work back."""
 
+from contextlib import suppress
+from decimal import Decimal
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
+from grader.cli.author import counted, print_kept, print_verdict
 from grader.cli.options import AssignmentId, CourseOption
+lazy from grader.course import Course
+lazy from grader.course.late import LatePolicy
+lazy from grader.course.requirements import missing_packages
+lazy from grader.errors import Refused
+lazy from grader.publish import release as releasing
+lazy from grader.publish.gradescope import build
+lazy from grader.reports.text import printable
+lazy from grader.result import rounded
 
 commands = typer.Typer()
 
@@ -20,10 +32,24 @@ def release(
     course: CourseOption = None,
 ) -> None:
     """Build the student's copy of the course, or add to it."""
-    from grader.course import Course
-    from grader.publish.release import release
+    found = Course.find(course)
+    done = releasing.release(found, ids or (), folder, partial(print_verdict, found))
+    changed = counted(done.changes.count, "file")
+    print(printable(f"Released {', '.join(done.ids)} to {folder}: {changed} changed."))
+    print_kept(folder, done.changes)
+    for name in done.left_out:
+        advice = "To release it, list it under `data` or link it from the handout."
+        print(printable(f"Left out {name}. {advice}"))
 
-    release(Course.find(course), ids or (), folder)
+
+@commands.command(hidden=True)
+def requirements(course: CourseOption = None) -> None:
+    """List the packages that the assignments require and this Python lacks, for make."""
+    found = Course.find(course)
+    for id in found.ids():
+        with suppress(Refused):  # whatever uses that assignment says what is wrong with it
+            for need in missing_packages(found.assignment(id)):
+                print(need)
 
 
 @commands.command()
@@ -35,7 +61,6 @@ def submit(
     course: CourseOption = None,
 ) -> None:
     """Pack the file to hand in."""
-    from grader.course import Course
     from grader.student.submit import submit
 
     print(submit(Course.find(course).assignment(id), file))
@@ -49,7 +74,6 @@ def ci(
     course: CourseOption = None,
 ) -> None:
     """Run the public tests of every assignment that has been begun."""
-    from grader.course import Course
     from grader.student.ci import check_begun
 
     raise typer.Exit(check_begun(Course.find(course), junit))
@@ -63,7 +87,6 @@ def fetch(
     course: CourseOption = None,
 ) -> None:
     """Take an assignment from each student's git repo."""
-    from grader.course import Course
     from grader.staff.fetch import fetch
 
     fetch(Course.find(course).assignment(id), repos, folder)
@@ -82,8 +105,17 @@ def gradescope(
     course: CourseOption = None,
 ) -> None:
     """Build the autograder zip for Gradescope."""
-    from grader.course import Course
-    from grader.publish.gradescope import build
-
-    assignment = Course.find(course).assignment(id)
-    build(assignment, out or Path("dist", f"gradescope-{assignment.id}.zip"), minutes, memory_mb)
+    found = Course.find(course)
+    assignment = found.assignment(id)
+    out = out or Path("dist", f"gradescope-{assignment.id}.zip")
+    build(assignment, out, minutes, memory_mb, partial(print_verdict, found))
+    print(printable(f"Wrote {out}."), end=" ")
+    print("It holds the solution and the hidden tests: give it only to Gradescope.")
+    points = rounded(
+        sum((exercise.points for exercise in assignment.exercises.values()), Decimal())
+    )
+    print(f"There, set {points} points, {minutes} minutes, and at least {memory_mb} MB of memory.")
+    if assignment.questions:
+        print(f"Enable manual grading too, for {', '.join(assignment.questions)}.")
+    if assignment.due and assignment.late != LatePolicy():
+        print("Its scores carry no late penalty, as dates and extensions are set on Gradescope.")

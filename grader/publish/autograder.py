@@ -18,7 +18,7 @@ from grader.errors import GraderFault, Refused
 from grader.intake.archive import listing
 from grader.intake.choose import choose, read_files
 from grader.judge.messages import Job
-from grader.publish.memory_guard import Overfull, ceiling
+from grader.publish.memory_guard import Overfull, memory_limit
 from grader.reports.ci import checklist, explain, note_text
 from grader.reports.text import printable
 from grader.result import ExerciseResult, Note, Result
@@ -45,7 +45,7 @@ def main(root: Path, seconds: float, megabytes: int) -> None:
         results = _results(0, f"Nothing was graded. {cause} {advice}", [])
     else:
         result = _judge(assignment, submission, root, deadline, megabytes)
-        results = _graded(result.for_student(), notes)
+        results = _graded(assignment, result.for_student(), notes)
     draft = root / "results" / "draft"
     draft.write_bytes(msgspec.json.Encoder(decimal_format="number").encode(results))
     draft.replace(draft.with_name("results.json"))
@@ -63,7 +63,7 @@ def _judge(
         try:
             with (
                 Engine(device="cpu", sandbox="required", private=private, warm=False) as run,
-                ceiling(megabytes - _HARNESS_MB),
+                memory_limit(megabytes - _HARNESS_MB),
             ):
                 print(f"Confinement: {run.info(held).confinement}. Memory: {limits.memory_mb} MB.")
                 run.prove(held)
@@ -73,7 +73,7 @@ def _judge(
             result = GraderFault("The run was about to overfill the container.")
         if isinstance(result, Result):
             return replace(result, notes=(*result.notes, *notes))
-        print(result)  # any fault is retried, as the kernel may end a sandbox before the ceiling
+        print(result)  # any fault is retried, as the kernel may end a sandbox first
         limits = replace(limits, memory_mb=limits.memory_mb // 2)
         if limits.memory_mb < _LEAST_MB:
             raise GraderFault("This submission cannot be judged here. Use `grader grade`.")
@@ -106,9 +106,11 @@ def _output(text: str) -> Json:
     return {"output": printable(text)[:_MAX_OUTPUT], "output_format": "text"}
 
 
-def _graded(result: Result, notes: list[Note]) -> Json:
+def _graded(assignment: Assignment, result: Result, notes: list[Note]) -> Json:
     hidden = "hidden" in result.suites
     lines = ["Your score also counts hidden tests, and shows once grades are published."] * hidden
+    for name, question in assignment.questions.items():
+        lines.append(f"{name} is marked by hand: up to {question.points} more points.")
     lines += map(note_text, notes)
     later = "after_published" if hidden else "visible"
     tests = [

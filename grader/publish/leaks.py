@@ -12,8 +12,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from grader.authoring import answers
-from grader.course import Assignment
+from grader.authoring.definitions import Definition, Function, members, parse
+from grader.course import Assignment, Course
+from grader.course.files import is_students, is_test, tree
+from grader.errors import Refused
 from grader.intake.archive import unzip
 from grader.intake.choose import MAX_ENTRIES, MAX_NESTING
 from grader.intake.code import MAX_FILE_BYTES
@@ -45,8 +47,33 @@ class _Answer:
     reach: int  # in lines: how far apart the steps of one copy may lie
 
 
-def find_leaks(assignments: Iterable[Assignment], files: Mapping[str, bytes]) -> list[str]:
-    """A sentence for each answer of `assignments` that one of `files` mostly holds."""
+def refuse_leaks(course: Course, files: Mapping[str, bytes]) -> None:
+    """Compare the files with all the course's answers, since one may give away a later one."""
+    staff, assignments = (course.root / "solutions").resolve(), course.assignments()
+    leaks = [
+        f"{name}: is a link into solutions/."
+        for name in files
+        if (course.root / name).resolve().is_relative_to(staff)
+    ]
+    if leaks := leaks or [*_copied_files(assignments, files), *_copied_code(assignments, files)]:
+        advice = f"Take each out or, if students should have it, end that line with: # {EXCUSE}"
+        raise Refused(
+            "\n  ".join(["Nothing was written, as it would leak:", *leaks]) + f"\n{advice}"
+        )
+
+
+def _copied_files(assignments: list[Assignment], files: Mapping[str, bytes]) -> Iterator[str]:
+    """Find a file that the model hands in, such as its checkpoint, under any name."""
+    names = {data: name for name, data in files.items() if data.strip()}
+    for assignment in assignments:
+        for name, path in tree(assignment.staff_folder).items():
+            handed_in = is_students(assignment, name) and path.suffix != ".py"
+            if handed_in and (copy := names.get(path.read_bytes())):
+                yield f"{copy}: is the model's own solutions/{assignment.id}/{name}. Delete one."
+
+
+def _copied_code(assignments: list[Assignment], files: Mapping[str, bytes]) -> list[str]:
+    """Return a sentence for each answer that one of `files` mostly holds."""
     known = [answer for assignment in assignments for answer in _answers(assignment)]
     found = []
     for name, text in _texts(files.items()):
@@ -73,7 +100,7 @@ def _texts(files: Iterable[tuple[str, bytes]], depth: int = 0) -> Iterator[tuple
 
 
 def _find_copy(answer: _Answer, tokens: str, starts: list[int]) -> int | None:
-    """The most telling line of the first stretch that has over two thirds of the answer."""
+    """Return the most telling line of the first stretch that has over two thirds of the answer."""
     weights = [step.weight for step in answer.steps]
     hits = sorted(
         (bisect_left(starts, match.start() + 1), index)
@@ -88,37 +115,43 @@ def _find_copy(answer: _Answer, tokens: str, starts: list[int]) -> int | None:
 
 
 def _answers(assignment: Assignment) -> Iterator[_Answer]:
-    """The model's exercises, and whatever is long among its helpers and the alternatives."""
-    stubs = {node.name: steps for node, steps in _definitions(assignment.stub)}
-    for path in (assignment.solution, assignment.staff_folder / "alternatives.py"):
-        for node, steps in _definitions(path):
-            asked = path == assignment.solution and node.name in assignment.exercises
-            given = {step.plain for step in stubs.get(node.name, ())}
+    """Yield the model's exercises, and whatever is long among its helpers and the alternatives."""
+    for file, path in tree(assignment.staff_folder).items():
+        if path.suffix != ".py" or file == "mistakes.py" or is_test(assignment, file):
+            continue
+        asked = {name for name in assignment.exercises if assignment.module_of(name) == file}
+        public = assignment.folder / (assignment.module if file == "alternatives.py" else file)
+        stubs = {name: steps for name, _, steps in _definitions(public, asked)}
+        for name, node, steps in _definitions(path, asked):
+            given = {step.plain for step in stubs.get(name, ())}
             # A stub may give part of an answer, or a whole helper.
-            own = [step for step in steps if step.plain not in given] or steps * asked
+            own = [step for step in steps if step.plain not in given] or steps * (name in asked)
             weight = sum(step.weight for step in own)
-            if own and asked and weight < _TELLING:
+            if own and name in asked and weight < _TELLING and isinstance(node, Definition):
                 # A short answer gives itself away only under its own name.
-                header = re.compile(f" (?:def|class) {node.name} [(:]")
-                own = [*own, _Step(header, weight, "")]
-            if own and (asked or weight >= _TELLING_HELPER):
+                own = [*own, _Step(re.compile(f" (?:def|class) {node.name} [(:]"), weight, "")]
+            # What the stub leaves open is an answer, also where an exercise is only a label.
+            if own and (
+                name in asked or weight >= (_TELLING if name in stubs else _TELLING_HELPER)
+            ):
                 where = f"{path.relative_to(assignment.root).as_posix()}:{node.lineno}"
-                reach = 2 * ((node.end_lineno or 0) - node.lineno) + 20
-                yield _Answer(node.name, where, own, reach)
+                yield _Answer(name, where, own, 2 * ((node.end_lineno or 0) - node.lineno) + 20)
 
 
-def _definitions(path: Path) -> Iterator[tuple[answers.Definition, list[_Step]]]:
+def _definitions(path: Path, asked: set[str]) -> Iterator[tuple[str, ast.stmt, list[_Step]]]:
+    """Yield what is asked, and the other functions and methods, each with its steps."""
     if not path.is_file():
         return
-    text, tree = answers.parse(path)
+    text, module = parse(path)
     lines = text.encode().split(b"\n")
-    for node in tree.body:
-        if isinstance(node, answers.Definition):
+    for name, node in members(module):
+        if name in asked or (isinstance(node, Function) and name.partition(".")[0] not in asked):
             inside = list(ast.walk(node))
-            names = {n.arg for n in inside if isinstance(n, ast.arg)} | {
+            variables = {n.arg for n in inside if isinstance(n, ast.arg)} | {
                 n.id for n in inside if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)
             }
-            yield node, [_step(_source(part, lines), names) for part in _parts(inside)]
+            variables -= {name.rpartition(".")[2]}  # an exercise that is a variable keeps its name
+            yield name, node, [_step(_source(part, lines), variables) for part in _parts(inside)]
 
 
 def _source(node: ast.stmt | ast.expr, lines: list[bytes]) -> str:

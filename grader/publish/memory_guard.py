@@ -18,11 +18,12 @@ _TICK = 0.01
 
 
 class Overfull(Exception):
-    """The processes passed the ceiling, and were ended."""
+    """The processes passed the limit, and were ended."""
 
 
 @contextmanager
-def ceiling(megabytes: int) -> Iterator[None]:
+def memory_limit(megabytes: int) -> Iterator[None]:
+    """End all that this process has started, and raise Overfull, once they pass the limit."""
     done, passed = threading.Event(), threading.Event()
 
     def watch() -> None:

@@ -1,54 +1,64 @@
 """`grader release`: the student's copy of a course."""
 
-import hashlib
-import re
 import shutil
 import subprocess
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from string import Template
 
-import msgspec
+from msgspec import Struct
 
-from grader.course import Assignment, Course
+from grader.authoring.scaffold import FOLDER_MAKEFILE
+from grader.authoring.verify import Verdict, new_engine, require_sound
+from grader.course import Assignment, Course, written
+from grader.course.files import given_files, tree
 from grader.errors import Refused
-from grader.publish import bundle
-from grader.publish.bundle import Files
-from grader.publish.leaks import EXCUSE, find_leaks
-from grader.staff.outputs import say
+from grader.publish import toolkit
+from grader.publish.leaks import refuse_leaks
+from grader.publish.ledger import Changes, Files, Ledger
+from grader.publish.public_files import public_files
 from grader.student.notebook import build_notebook
 from grader.student.work import notebook_file
 
-LEDGER = ".grader/released.json"  # the hash of each file as it was last written
 _GUIDE = "docs/students.md"
+_STUBS = ".grader/stubs"
 
 
-def release(course: Course, ids: Sequence[str], folder: Path) -> None:
-    """Adds the assignments to `folder`; all of them, if none is named."""
-    chosen = [course.assignment(id) for id in course.chosen(ids)]
+class Release(Struct, frozen=True):
+    ids: tuple[str, ...]
+    changes: Changes
+    left_out: tuple[str, ...]  # files in the assignments' folders
+
+
+def release(
+    course: Course,
+    ids: Sequence[str],
+    folder: Path,
+    on_verdict: Callable[[Verdict], None] = lambda _: None,
+) -> Release:
+    """Add the assignments to `folder`: all of them, if none is named."""
+    ids = course.chosen(ids)
+    chosen = [course.assignment(id) for id in ids]
     _check_destination(course, folder)
-    ledger = _read_ledger(folder)
-    bundle.require_sound(course, [assignment.id for assignment in chosen])
-    paths = [path for assignment in chosen for path in bundle.public_paths(assignment)]
-    paths += [path for path in [course.root / _GUIDE] if path.is_file()]
-    files = bundle.read(course.root, paths)
-    _refuse_leaks(course, files)
-    for assignment in chosen:
-        name = notebook_file(assignment).relative_to(course.root).as_posix()
-        files[name] = build_notebook(assignment).encode()
-    released = (id for id in course.ids() if f"assignments/{id}/README.md" in {*ledger, *files})
-    files |= _furniture(example=next(released), guide=_GUIDE in files)
+    ledger = Ledger(folder)
+    with new_engine() as engine:
+        require_sound(engine, course, ids, on_verdict)
+    public = {assignment.id: public_files(assignment) for assignment in chosen}
+    files = {f"assignments/{id}/{n}": data for id in ids for n, data in public[id].items()}
+    for path in filter(Path.is_file, [*chosen[0].shared_modules, course.root / _GUIDE]):
+        files[path.relative_to(course.root).as_posix()] = path.read_bytes()
+    refuse_leaks(course, files)
 
-    # A file that is no longer released goes too, unless its assignment was not asked for.
-    scopes = (".grader/", *(f"assignments/{assignment.id}/" for assignment in chosen))
-    withdrawn = [name for name in ledger if name.startswith(scopes) and name not in files]
-    changed, kept = _update(folder, files | dict.fromkeys(withdrawn), ledger)
-    ids = ", ".join(assignment.id for assignment in chosen)
-    say(f"Released {ids} to {folder}: {changed} file{'s' * (changed != 1)} changed.")
-    for name in kept:
-        say(f"Kept {folder / name}, which was edited there. Delete it to get the new one.")
-    for path in (path for assignment in chosen for path in _left_out(assignment, files)):
-        say(f"Left out {path}. To release it, list it under `data` or link it from the handout.")
+    for assignment in chosen:
+        files |= _generated(assignment, public[assignment.id])
+    released = [a for a in course.assignments() if a.id in ids or _was_released(a, ledger)]
+    for assignment in released:
+        files |= {} if assignment.id in ids else _earlier_stubs(assignment, folder, ledger)
+    files |= _top_files(released, guide=_GUIDE in files)
+    scopes = (f"{top}/{id}/" for id in ids for top in ("assignments", _STUBS))
+    changes = ledger.update(files, scopes=(toolkit.SOURCE, *scopes))
+    left_out = (name for assignment in chosen for name in _left_out(assignment, files))
+    return Release(tuple(ids), changes, tuple(left_out))
 
 
 def _check_destination(course: Course, folder: Path) -> None:
@@ -66,70 +76,44 @@ def _check_destination(course: Course, folder: Path) -> None:
             raise Refused(f"The git history of {folder} holds solutions/. Start a new repo.")
 
 
-def _refuse_leaks(course: Course, files: Files) -> None:
-    """Against every assignment's answers: a shared module can give away one that comes later."""
-    staff = (course.root / "solutions").resolve()
-    leaks = [
-        f"{name}: is a link into solutions/."
-        for name in files
-        if (course.root / name).resolve().is_relative_to(staff)
-    ]
-    if leaks := leaks or find_leaks(course.assignments(), files):
-        advice = f"Take each out or, if students should have it, end that line with: # {EXCUSE}"
-        raise Refused(
-            "\n  ".join(["Nothing was written, as it would leak:", *leaks]) + f"\n{advice}"
-        )
+def _generated(assignment: Assignment, public: Files) -> Files:
+    """Return what a release adds to an assignment, by paths in the student's copy."""
+    made = {"Makefile": FOLDER_MAKEFILE}
+    if assignment.questions:
+        made[written.FILE] = written.blank_file(assignment).encode()
+    if assignment.modules == [assignment.stub.name]:
+        made[notebook_file(assignment).name] = build_notebook(assignment).encode()
+    files = {f"assignments/{assignment.id}/{name}": data for name, data in (made | public).items()}
+    stubs = (name for name in given_files(assignment) if name in public)
+    return files | {f"{_STUBS}/{assignment.id}/{name}": public[name] for name in stubs}
 
 
-def _furniture(example: str, guide: bool) -> Files:
-    files = bundle.template("release") | bundle.toolkit()
-    torch = re.findall(r"torch==\S+", files["Makefile"].decode())[0]
-    readme = Template(files["README.md"].decode()).substitute(id=example, torch=torch)
+def _was_released(assignment: Assignment, ledger: Ledger) -> bool:
+    return f"assignments/{assignment.id}/assignment.toml" in ledger.hashes
+
+
+def _earlier_stubs(assignment: Assignment, folder: Path, ledger: Ledger) -> Files:
+    """Return the stubs as they once went out, for a copy that has no pristine ones yet."""
+    return {
+        f"{_STUBS}/{assignment.id}/{name}": path.read_bytes()
+        for name, ours in given_files(assignment).items()
+        for path in (ours, folder / "assignments" / assignment.id / name)
+        if ledger.is_as_written(f"assignments/{assignment.id}/{name}", path)
+    }
+
+
+def _top_files(released: list[Assignment], guide: bool) -> Files:
+    files = toolkit.template("release") | toolkit.toolkit()
+    needs = sorted({need for assignment in released for need in assignment.requires})
+    readme = Template(files["README.md"].decode()).substitute(
+        id=released[0].id,
+        python=toolkit.python_version(),
+        requires="".join(f' "{need}"' for need in needs),
+    )
     readme += f"\n## More\n\n[The student's guide]({_GUIDE}) covers the rest.\n" if guide else ""
     return files | {"README.md": readme.encode()}
 
 
-def _read_ledger(folder: Path) -> dict[str, str]:
-    path = folder / LEDGER
-    try:
-        return msgspec.json.decode(path.read_bytes(), type=dict[str, str]) if path.exists() else {}
-    except msgspec.DecodeError:
-        raise Refused(f"{path} is damaged. Restore it from git, or delete it.") from None
-
-
-def _hash(data: bytes | None) -> str | None:
-    """git may have changed the line ends, which is nobody's work."""
-    return None if data is None else hashlib.sha256(data.replace(b"\r\n", b"\n")).hexdigest()
-
-
-def _update(
-    folder: Path, files: dict[str, bytes | None], ledger: dict[str, str]
-) -> tuple[int, list[str]]:
-    """Changes only files that are as a release left them. Returns how many, and those it kept."""
-    changed, kept = 0, []
-    try:
-        for name, data in files.items():
-            path = folder / name
-            if not path.resolve().is_relative_to(folder.resolve()):
-                kept.append(name)
-                continue
-            present, wanted = _hash(path.read_bytes() if path.exists() else None), _hash(data)
-            if present not in (wanted, ledger.get(name), None):
-                kept += [name] if data is not None and wanted != ledger.get(name) else []
-                continue
-            if present != wanted:
-                changed += 1
-                path.unlink() if data is None else bundle.write(path, data)
-            ledger.pop(name, None)
-            ledger |= {name: wanted} if wanted else {}
-    finally:
-        listed = msgspec.json.format(msgspec.json.encode(ledger, order="sorted"))
-        bundle.write(folder / LEDGER, listed + b"\n")
-    return changed, kept
-
-
 def _left_out(assignment: Assignment, files: Files) -> Iterator[str]:
-    for path in sorted(assignment.folder.rglob("*")):
-        name = path.relative_to(assignment.root).as_posix()
-        if path.is_file() and name not in files and not re.search(r"/(\.|__pycache__)", name):
-            yield name
+    names = (f"assignments/{assignment.id}/{name}" for name in tree(assignment.folder))
+    return (name for name in names if name not in files)

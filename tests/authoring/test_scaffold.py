@@ -67,7 +67,7 @@ def test_no_archive_holds_the_courses_answers_or_hidden_tests(checkout):
         files += [(entry.name, sdist.extractfile(entry).read()) for entry in sdist]
     secrets = [path.read_bytes() for path in checkout.glob("solutions/*/*.py")]
     assert secrets
-    assert sum(name.endswith("grader/judge/engine.py") for name, _ in files) == 2
+    assert sum(name.endswith("grader/publish/install.sh") for name, _ in files) == 2
     for name, data in files:
         assert not {"solutions", "assignments", "benchmarks", "tests"} & set(Path(name).parts)
         assert not any(secret in data for secret in secrets), name

@@ -217,16 +217,16 @@ def test_an_assignment_that_cannot_run_there_is_refused(tmp_path, setting, says)
 
 
 @pytest.mark.parametrize(("fork_does", "fits"), [("pass", True), ("data.reverse()", False)])
-def test_the_ceiling_counts_a_page_once_until_a_fork_writes_to_it(fork_does, fits):
-    """In a process of its own, as the ceiling ends all that its process has started."""
+def test_the_limit_counts_a_page_once_until_a_fork_writes_to_it(fork_does, fits):
+    """In a process of its own, as the limit ends all that its process has started."""
     forks = (
         "import os, time\ndata = bytearray(b'x') * 100_000_000\n"
         "if os.fork():\n    os.wait()\nelse:\n"
         f"    {fork_does}\n    time.sleep({0.3 if fits else 30})"
     )
     script = (
-        "import subprocess, sys\nfrom grader.publish.memory_guard import ceiling\n"
-        f"with ceiling(180):\n    subprocess.run([sys.executable, '-c', {forks!r}])"
+        "import subprocess, sys\nfrom grader.publish.memory_guard import memory_limit\n"
+        f"with memory_limit(180):\n    subprocess.run([sys.executable, '-c', {forks!r}])"
     )
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert (done.returncode == 0, "Overfull" in done.stderr) == (fits, not fits)

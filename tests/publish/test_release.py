@@ -4,6 +4,7 @@ import io
 import json
 import shutil
 import zipfile
+from unittest import mock
 from xml.etree import ElementTree
 
 import pytest
@@ -15,6 +16,7 @@ from grader.course import Course
 from grader.errors import Refused
 from grader.intake.archive import listing
 from grader.intake.choose import choose, read_files
+from grader.publish import release
 
 WORK = "assignments/2.3/gradients.py"
 MODEL = (REPO / "solutions/2.3/gradients.py").read_text()
@@ -78,7 +80,7 @@ def lines(files):
 def test_the_stub_scores_nothing_with_the_grader_that_came_with_it(make):
     done = make("check")
     assert "Provisional score: 0/100" in done.stdout, done.stderr
-    assert done.returncode != 0
+    assert (done.returncode, "***" in done.stderr) == (1, False)
     where = "import grader; print(grader.__file__)"
     found = run(make.clone / ".venv/bin/python", "-c", where, cwd=make.clone)
     assert found.stdout.startswith(str(make.clone / ".venv"))
@@ -132,18 +134,115 @@ def test_nothing_of_the_solutions_is_in_a_release_of_the_whole_course(tmp_path):
     assert secret & lines([*released.values(), *cells]) == set()
 
 
-def test_only_listed_files_go_out(course, tmp_path, capsys):
+def test_only_listed_files_go_out(course, tmp_path):
     extras = {"README.md": "# Lab\n![](plot.svg) [](lab.ipynb) [](../../solutions/lab/lab.py)"}
     extras |= {"plot.svg": "<svg/>", "draft.py": "", "lab.ipynb": "my answers"}
     write(course / "assignments/lab", extras)
-    released = contents(publish(course, tmp_path / "copy", "lab"))
-    names = "README.md assignment.toml lab.ipynb lab.py plot.svg table.txt test_public.py"
+    with mock.patch.object(release, "require_sound"):
+        done = release.release(Course(course), ["lab"], tmp_path / "copy")
+    released = contents(tmp_path / "copy")
+    names = "Makefile README.md assignment.toml lab.ipynb lab.py plot.svg table.txt test_public.py"
     assert {name for name in released if not name.startswith(".grader/")} == {
         *(f"assignments/lab/{name}" for name in names.split()),
-        *("README.md", "Makefile", ".gitignore", ".github/workflows/check.yml"),
+        *("README.md", "Makefile", ".gitignore", ".python-version", ".github/workflows/check.yml"),
     }
     assert b"my answers" not in released["assignments/lab/lab.ipynb"]
-    assert "Left out assignments/lab/draft.py" in capsys.readouterr().out
+    assert done.left_out == ("assignments/lab/draft.py",)
+    assert released[".python-version"] == (REPO / ".python-version").read_bytes()
+    assert not [name for name in released if "templates/example" in name]
+    assert ".grader/grader/reports/templates/page.css" in released
+
+
+PACKAGE = {
+    "assignments/net/assignment.toml": """
+        title = "Net"  # stays
+        module = "net/layers.py"
+        hand_in = ["weights.pt"]
+        test_data = ["snapshots/*"]
+
+        [canvas]
+        assignment = 7731
+
+        [exercises."Scale.forward"]
+        points = 1
+
+        [exercises.rate]
+        module = "net/fit.py"
+        points = 1
+
+        [questions.why]
+        points = 5
+        prompt = "Why?"
+        # Most will say SECRET.
+
+        [[questions.why.rubric]]
+        points = 3
+        text = "Says SECRET"
+        """,
+    "assignments/net/README.md": "# Net\n",
+    "assignments/net/net/__init__.py": "",
+    "assignments/net/net/util.py": "ONE = 1\n",
+    "assignments/net/net/layers.py": "class Scale:\n    def forward(self, x):\n        pass\n",
+    "assignments/net/net/fit.py": "rate = None\n",
+    "assignments/net/conftest.py": "",
+    "assignments/net/.pytest.ini": "",
+    "assignments/net/tests/cases.json": "[]",
+    "assignments/net/test_hidden.py": "SECRET",
+    "assignments/net/snapshots/public.npy": "1",
+    "solutions/net/snapshots/hidden.npy": "SECRET",
+    "solutions/net/weights.pt": "SECRET",
+    "solutions/net/net/fit.py": "rate = 0.125\n",
+    "solutions/net/net/layers.py": """
+        class Scale:
+            def forward(self, x):
+                return (x - x.mean(0)) / x.std(0) * self.gain
+        """,
+    "course.toml": 'roster = "SECRET.csv"\n',
+}
+
+
+def test_a_package_goes_out_with_its_tests_and_without_what_is_the_staffs(tmp_path):
+    released = contents(publish(write(tmp_path / "course", PACKAGE), tmp_path / "copy"))
+    assert not [name for name, data in released.items() if b"SECRET" in data]
+    assert {name for name in PACKAGE if name not in released and name.startswith("a")} == {
+        "assignments/net/test_hidden.py"
+    }
+    assert b"# stays" in released["assignments/net/assignment.toml"]
+    assignment = Course(tmp_path / "copy").assignment("net")
+    assert (assignment.max_score, assignment.canvas.assignment) == (7, None)
+    assert b"`why` (5 points)" in released["assignments/net/answers.md"]
+    stubs = {name: data for name, data in released.items() if name.startswith(".grader/stubs/")}
+    assert stubs == {
+        f".grader/stubs/net/net/{name}.py": released[f"assignments/net/net/{name}.py"]
+        for name in ("__init__", "util", "layers", "fit")
+    }
+
+
+@pytest.mark.parametrize(
+    ("name", "leak", "says"),
+    [
+        ("net/util.py", "y = (v - v.mean(0)) / v.std(0) * layer.gain", "holds Scale.forward"),
+        ("README.md", "Try `rate = 0.125`.", "holds rate, from solutions/net/net/fit.py"),
+        ("weights.pt", "SECRET", "is the model's own solutions/net/weights.pt"),
+        ("snapshots/start.pt", "SECRET", "is the model's own solutions/net/weights.pt"),
+    ],
+)
+def test_a_method_a_variable_or_a_checkpoint_is_a_leak_too(tmp_path, name, leak, says):
+    course = write(tmp_path / "course", PACKAGE | {f"assignments/net/{name}": leak})
+    with pytest.raises(Refused, match=rf"{name}\S* {says}"):
+        publish(course, tmp_path / "copy")
+
+
+def test_a_copy_from_before_there_were_pristine_stubs_gets_them_and_keeps_work(course, tmp_path):
+    copy = publish(course, tmp_path / "copy")
+    ledger = copy / ".grader/released.json"
+    hashes = json.loads(ledger.read_text())
+    ledger.write_text(json.dumps({k: v for k, v in hashes.items() if "/stubs/" not in k}))
+    shutil.rmtree(copy / ".grader/stubs")
+    write(copy, {"assignments/lab/lab.py": "mine"})
+    publish(course, copy, "next")
+    assert (copy / "assignments/lab/lab.py").read_text() == "mine"
+    assert json.loads(ledger.read_text()) == hashes
 
 
 @pytest.mark.parametrize(
@@ -207,7 +306,7 @@ def test_a_destination_that_holds_or_held_solutions_is_refused(course, tmp_path)
         publish(course, clone)
 
 
-def test_a_later_release_adds_and_updates_but_keeps_work(course, tmp_path, capsys):
+def test_a_later_release_adds_and_updates_but_keeps_work(course, tmp_path):
     write(course / "assignments/next", {"README.md": "[](old.txt)", "old.txt": "old"})
     copy = publish(course, tmp_path / "copy", "next")
     assert "make check ASSIGN=next" in (copy / "README.md").read_text()
@@ -216,13 +315,14 @@ def test_a_later_release_adds_and_updates_but_keeps_work(course, tmp_path, capsy
     write(course / "assignments/next", {"README.md": "Corrected."})
     with (course / "assignments/next/lab.py").open("a") as stub:
         stub.write("# Corrected.\n")
-    publish(course, copy)
+    with mock.patch.object(release, "require_sound"):
+        done = release.release(Course(course), (), copy)
     now = contents(copy)
     assert {name: now[name].decode() for name in work} == work
     assert now["assignments/next/README.md"] == b"Corrected."
     assert "assignments/next/old.txt" not in now
     assert "assignments/lab/test_public.py" in now
-    assert f"Kept {copy}/assignments/next/lab.py" in capsys.readouterr().out
+    assert "assignments/next/lab.py" in done.changes.kept
     publish(course, copy, "lab")
     assert contents(copy) == now
 

@@ -1,4 +1,4 @@
-"""The three workflows, and their commands run against real git repos as Actions would run them."""
+"""The workflows, and their commands run against real git repos as Actions would run them."""
 
 import base64
 import csv
@@ -6,23 +6,22 @@ import os
 import re
 import shutil
 import subprocess
-import sys
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 import yaml
 from lab import FILES, body
-from publishing import commit, contents, git, publish, run
+from publishing import commit, contents, git, publish, run, set_up_already
 from support import REPO, grader, write
 
-from grader.publish.bundle import TEMPLATES
+from grader.publish.toolkit import TEMPLATES, equip
 
 OWN, STAFF = REPO / ".github/workflows/ci.yml", REPO / ".github/workflows/grade.yml"
 STUDENT = TEMPLATES / "release/dot_github/workflows/check.yml"
+VERIFY = TEMPLATES / "course/dot_github/workflows/verify.yml"
 WORK = "assignments/lab/lab.py"
 RIGHT = body("return x[index]")
 TOKEN = "decoy-token"
@@ -45,8 +44,7 @@ def run_job(workflow, name, repo, home, context=None):
             case "checkout":
                 git(workspace, "clone", repo, ".")
             case "cache" | "cache/restore":
-                write(workspace / options["path"], {".torch": "", ".ready": ""})
-                (workspace / options["path"] / "bin").symlink_to(Path(sys.executable).parent)
+                set_up_already(workspace / options["path"])
             case "upload-artifact":
                 shutil.copytree(workspace / options["path"], home / "artifacts" / options["name"])
             case "download-artifact":
@@ -122,11 +120,11 @@ def check(repo, home):
 
 @pytest.mark.skipif(not shutil.which("actionlint"), reason="actionlint is not installed")
 def test_actionlint_passes():
-    done = run("actionlint", OWN, STAFF, STUDENT, cwd=REPO)
+    done = run("actionlint", OWN, STAFF, STUDENT, VERIFY, cwd=REPO)
     assert done.returncode == 0, done.stdout
 
 
-@pytest.mark.parametrize("workflow", [OWN, STAFF, STUDENT], ids=lambda path: path.name)
+@pytest.mark.parametrize("workflow", [OWN, STAFF, STUDENT, VERIFY], ids=lambda path: path.name)
 def test_each_job_has_the_least_rights_and_a_cached_cpu_torch(workflow):
     spec = yaml.safe_load(workflow.read_text())
     assert spec["permissions"] == {"contents": "read"}
@@ -137,9 +135,14 @@ def test_each_job_has_the_least_rights_and_a_cached_cpu_torch(workflow):
         assert "permissions" not in job
         assert uses["actions/checkout"] == {"persist-credentials": False}
         assert (uses.get("actions/cache") or uses["actions/cache/restore"])["path"] == ".venv"
+        assert uses["actions/setup-python"] == {"python-version-file": ".python-version"}
         assert "make setup CPU=1" in commands
         assert "${{" not in str(commands)
         assert ("secrets." in str(job)) == (name == "fetch")
+
+
+def test_a_new_course_gets_this_repos_staff_workflow():
+    assert (VERIFY.parent / STAFF.name).read_text() == STAFF.read_text()
 
 
 def test_a_push_with_nothing_begun_passes(copy, tmp_path):
@@ -191,9 +194,8 @@ def test_staff_grade_students_repos_with_the_hidden_suites(copy, tmp_path, monke
             gone,{github}/gone,
             moved,{elsewhere}/ada,
             """
-        staff = write(tmp_path / "staff", FILES | {"repos.csv": table, "pyproject.toml": ""})
-        for name in ("Makefile", "grader/publish/templates/course.mk"):
-            write(staff, {name: (REPO / name).read_bytes()})
+        staff = write(tmp_path / "staff", FILES | {"repos.csv": table})
+        equip(staff)
         commit(staff)
         context = {"inputs.assignment": "lab", "github.event.repository.private": "true"}
         secret = {"secrets.STUDENT_REPOS_TOKEN": TOKEN, "github.server_url": github}

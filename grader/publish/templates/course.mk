@@ -1,26 +1,54 @@
-# A thin front to the `grader` command. It sets up .venv the first time that it needs it.
+# A thin front to the `grader` command. It sets up .venv when that is missing or out of date.
 #
 #   ASSIGN=2.3      the assignment          EXERCISE=name   only that exercise
 #   FILE=path       another file to check   DEBUG=1         stop at breakpoint()
-#   CPU=1           install torch's CPU build, which is far smaller on Linux
+#   DEVICE=cpu      cpu, cuda or auto       ALL=1           show every failure in full
+#   PYTHON=path     the Python for .venv    CPU=1           install torch's small CPU build
 
-PYTHON ?= python3
-VENV ?= .venv
-TORCH := torch==2.16.0
+# The way to the top of the course, since an assignment's folder includes this file too.
+ROOT ?= $(patsubst ./,,$(dir $(lastword $(MAKEFILE_LIST))))
+ROOT := $(ROOT)
+SOURCE ?= $(ROOT).grader
+VENV ?= $(ROOT).venv
 CPU_INDEX ?= https://download.pytorch.org/whl/cpu
-# What pip installs the grader from, and the file that changes when that must be done again.
-PACKAGE ?= ./.grader
-PACKAGE_FILE ?= .grader/pyproject.toml
-
 GRADER := $(VENV)/bin/grader
-READY := $(VENV)/.ready
+READY := $(VENV)/.has-requirements
+
+TARGETS := all help setup check watch notebook list hint doctor submit \
+	grade verify release gradescope $(MORE_TARGETS)
+.PHONY: $(TARGETS)
+
+# `make check 2.3 jacobian` stands for `make check ASSIGN=2.3 EXERCISE=jacobian`.
+ifneq ($(filter check watch hint notebook submit grade verify gradescope,$(firstword $(MAKECMDGOALS))),)
+WORDS := $(filter-out $(TARGETS),$(MAKECMDGOALS))
+endif
+ifeq ($(wildcard $(ROOT)assignments/$(firstword $(WORDS))/assignment.toml),)
+HERE := $(if $(wildcard assignment.toml),$(notdir $(lastword $(CURDIR))))
+endif
+NAMED := $(or $(ASSIGN),$(HERE)) $(WORDS)
+ASSIGN ?= $(word 1,$(NAMED))
+EXERCISE ?= $(word 2,$(NAMED))
 
 # An argument reaches the shell through the environment, so that any file name stays a name.
-export ASSIGN EXERCISE FILE
+export ASSIGN EXERCISE FILE DEVICE PYTHON CPU CPU_INDEX
 ID = $(if $(ASSIGN),"$$ASSIGN")
-WORK = $(ID) $(if $(EXERCISE),--exercise "$$EXERCISE") $(if $(FILE),--file "$$FILE")
+WORK = $(ID) $(if $(EXERCISE),--exercise "$$EXERCISE") $(if $(FILE),--file "$$FILE") \
+	$(if $(DEVICE),--device "$$DEVICE")
 
-.PHONY: help setup check watch notebook list hint doctor submit
+# A failed check is an answer, and make should not add its own error to it. Under --question, make
+# runs the lines that start with + and passes an exit status of 1 on without a word. macOS's
+# make 3 cannot, so there a failed check exits with 0, except in CI.
+ifeq ($(filter-out $(WORDS),$(MAKECMDGOALS))$(findstring n,$(firstword -$(MAKEFLAGS))),check)
+ifeq ($(filter 3.%,$(MAKE_VERSION)),)
+MAKEFLAGS += --question
+unexport MAKEFLAGS
+RUN := +
+else ifndef CI
+FORGIVE := || test $$? = 1
+endif
+endif
+
+all: $(if $(wildcard $(VENV))$(PYTHON)$(CPU),setup) help
 
 help::
 	@echo "make list                  the assignments, and how far you are"
@@ -33,25 +61,21 @@ help::
 
 setup: $(READY)
 
-$(VENV)/.torch:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 15) and \
-	  "Python 3.15 or newer is needed. Name one, as in: make PYTHON=python3.15")'
-	@echo "Setting up $(VENV), once. $(if $(CPU),torch's CPU build is a download of about 200 MB.,On \
-	Linux, torch with CUDA is a download of about 3 GB; elsewhere it is under 200 MB.)"
-	@$(if $(CPU),,echo "Without a GPU, press Ctrl-C and add CPU=1 to get about 200 MB on Linux too.")
-	@$(PYTHON) -m venv $(VENV)
-	@$(VENV)/bin/python -m pip install --quiet $(TORCH) $(if $(CPU),$(if $(CPU_INDEX),--index-url $(CPU_INDEX)))
-	@touch $@
+INSTALL = $(RUN)@sh $(SOURCE)/grader/publish/install.sh $(ROOT). $(VENV) $(SOURCE)
 
-$(READY): $(VENV)/.torch $(PACKAGE_FILE)
-	@$(VENV)/bin/python -m pip install --quiet $(PACKAGE)
-	@touch $@
+# The empty rule makes a Python that has gone count as a change.
+$(VENV)/bin/python:
+$(VENV)/.has-grader: $(VENV)/bin/python $(ROOT).python-version $(SOURCE)/pyproject.toml
+	$(INSTALL) grader $(PIP_FLAGS) && touch $@
+
+$(READY): $(VENV)/.has-grader $(wildcard $(ROOT)assignments/*/assignment.toml)
+	$(INSTALL) requirements && touch $@
 
 check: $(READY)
-	@$(GRADER) check $(WORK) $(if $(DEBUG),--debug)
+	$(RUN)@$(GRADER) check $(WORK) $(if $(DEBUG),--debug) $(if $(ALL),--all) $(FORGIVE)
 
 watch: $(READY)
-	@$(GRADER) check $(WORK) --watch
+	@$(GRADER) check $(WORK) $(if $(ALL),--all) --watch
 
 hint: $(READY)
 	@$(GRADER) hint $(ID) $(if $(EXERCISE),"$$EXERCISE")
@@ -64,3 +88,9 @@ submit: $(READY)
 
 list doctor: $(READY)
 	@$(GRADER) $@
+
+ifdef WORDS
+.PHONY: $(WORDS)
+$(WORDS):
+	$(RUN)@:
+endif

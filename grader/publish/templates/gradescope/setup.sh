@@ -17,7 +17,7 @@ if ! micromamba=$(command -v micromamba); then
     chmod +x "$micromamba"
 fi
 "$micromamba" create --yes --quiet --root-prefix "$scratch" --prefix "$root/python" \
-    --override-channels --channel conda-forge python=3.15 make
+    --override-channels --channel conda-forge "python=$(cat "$root/source/course/.python-version")" make
 
 # Set CPU_INDEX to take torch from another index.
 PIP_NO_CACHE_DIR=1 "$root/python/bin/make" --directory "$root/source/course" setup \

@@ -21,12 +21,12 @@ jobs:
       - uses: actions/setup-python@v6
         id: python
         with:
-          python-version: "3.15"
+          python-version-file: .python-version
       - uses: actions/cache/restore@v5
         id: cache
         with:
           path: .venv
-          key: venv-${{ runner.os }}-${{ steps.python.outputs.python-version }}-${{ hashFiles('Makefile', '.grader/pyproject.toml') }}
+          key: venv-${{ runner.os }}-${{ steps.python.outputs.python-version }}-${{ hashFiles('.grader/pyproject.toml', 'assignments/*/assignment.toml') }}
       - name: Install the grader and the CPU build of torch
         run: make setup CPU=1
       # Saved here, because a job that fails saves nothing at its end, and most checks fail at first.

@@ -1,0 +1,70 @@
+"""Writes generated files into a folder where people work too, and never over their edits."""
+
+import hashlib
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from grader.errors import Refused
+from grader.staff.outputs import write_file
+
+type Files = dict[str, bytes]  # by their paths in a course, with forward slashes
+
+_FILE = ".grader/released.json"
+
+
+class Changes(Struct, frozen=True):
+    count: int
+    kept: tuple[str, ...]  # edited files, of which there is a newer version
+
+
+class Ledger:
+    """The hash of each file as it was last written to the folder."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        path = folder / _FILE
+        try:
+            listed = path.read_bytes() if path.exists() else b"{}"
+            self.hashes = msgspec.json.decode(listed, type=dict[str, str])
+        except msgspec.DecodeError:
+            raise Refused(f"{path} is damaged. Restore it from git, or delete it.") from None
+
+    def is_as_written(self, name: str, path: Path) -> bool:
+        """Return whether `path` holds what was last written under `name`."""
+        return path.is_file() and _hash(path.read_bytes()) == self.hashes.get(name)
+
+    def update(self, files: Files, scopes: tuple[str, ...]) -> Changes:
+        """Write `files`, and remove those under `scopes` that were written once and are no more."""
+        withdrawn = [name for name in self.hashes if name.startswith(scopes) and name not in files]
+        count, kept = 0, []
+        try:
+            for name, data in (files | dict.fromkeys(withdrawn)).items():
+                path = self._folder / name
+                if not path.resolve().is_relative_to(self._folder.resolve()):
+                    kept.append(name)
+                    continue
+                present, wanted = _hash(path.read_bytes() if path.exists() else None), _hash(data)
+                if present not in (wanted, self.hashes.get(name), None):
+                    kept += [name] if wanted not in (None, self.hashes.get(name)) else []
+                    continue
+                if present != wanted:
+                    count += 1
+                    path.unlink() if data is None else write(path, data)
+                self.hashes.pop(name, None)
+                self.hashes |= {name: wanted} if wanted else {}
+        finally:
+            listed = msgspec.json.format(msgspec.json.encode(self.hashes, order="sorted"))
+            write(self._folder / _FILE, listed + b"\n")
+        return Changes(count, tuple(kept))
+
+
+def write(path: Path, data: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    write_file(path, [data])
+
+
+def _hash(data: bytes | None) -> str | None:
+    """Ignore line ends, which git may have changed."""
+    return None if data is None else hashlib.sha256(data.replace(b"\r\n", b"\n")).hexdigest()
