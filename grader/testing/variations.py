@@ -338,10 +338,11 @@ def variations(
             {"scales": SMALL, "zeros": True},
             {"scales": LARGE, "negatives": "some"},
             {"negatives": "all"},
-            *({"sizes": sizes} for sizes in source.size_changes(fixed_sizes) if sizes),
-            *({"ties": True} for _ in range(ties)),
-            *({"dtype": dtype} for dtype in dtypes),
         ]
+        changes.extend({"sizes": sizes} for sizes in source.size_changes(fixed_sizes) if sizes)
+        changes.extend({"dtype": dtype} for dtype in dtypes)
+        if ties:
+            changes.append({"ties": True})
         plans = [{"values": True, **change} for change in changes]
     elif source.numbers:
         plans.append({"values": True})
