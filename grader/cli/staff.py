@@ -9,6 +9,24 @@ import typer
 from typer import Argument, Option
 
 from grader.cli.options import AssignmentId, CourseOption, Device, DeviceOption
+from grader.cli.staff_text import (
+    print_code,
+    print_grade,
+    print_origin,
+    print_run,
+    print_totals,
+    print_upload,
+    say,
+    say_waiting,
+    with_progress,
+)
+from grader.errors import GraderFault, Refused
+lazy from grader.course import Course
+lazy from grader.engine.pool import SandboxMode
+lazy from grader.reports import terminal
+lazy from grader.staff.export import export_assignment, export_course
+lazy from grader.staff.grade import grade_class
+lazy from grader.staff.show import find_student, judge_again
 
 commands = typer.Typer()
 
@@ -16,6 +34,7 @@ commands = typer.Typer()
 class Lms(StrEnum):
     canvas = "canvas"
     moodle = "moodle"
+    brightspace = "brightspace"
 
 
 OutOption = Annotated[Path, Option(metavar="DIR", help="Where the gradebooks and reports are.")]
@@ -32,7 +51,9 @@ def grade(
         Argument(help="The LMS download, or a folder. Without it, the submissions already read."),
     ] = None,
     out: OutOption = Path("grades"),
-    roster: Annotated[Path | None, Option(metavar="CSV", help="The class list.")] = None,
+    roster: Annotated[
+        Path | None, Option(metavar="CSV", help="The class list, if not course.toml's.")
+    ] = None,
     jobs: Annotated[int | None, Option(min=1, metavar="N", help="Submissions at a time.")] = None,
     device: DeviceOption = Device.auto,
     scheduler: Annotated[
@@ -41,14 +62,12 @@ def grade(
     prune: Annotated[
         bool, Option("--prune", help="Let this download replace all earlier ones.")
     ] = False,
+    again: Annotated[bool, Option("--again", help="Judge everything anew.")] = False,
     no_sandbox: NoSandbox = False,
     course: CourseOption = None,
 ) -> None:
     """Grade a class, and write its report, grades and feedback."""
-    from grader.course import Course
-    from grader.staff.grade import grade_class
-
-    grade_class(
+    run = grade_class(
         Course.find(course).assignment(id),
         source,
         out,
@@ -58,7 +77,16 @@ def grade(
         sandbox="off" if no_sandbox else "required",
         scheduler=scheduler,
         prune=prune,
+        again=again,
+        waiting=say_waiting,
+        progress=with_progress,
     )
+    print_run(run)
+    if run.faults:
+        raise GraderFault(
+            f"A fault of this machine left {run.faults} of the submissions ungraded. "
+            "Run the command again to grade only those."
+        )
 
 
 @commands.command()
@@ -69,10 +97,10 @@ def export(
         Path | None, Option(metavar="CSV", help="Moodle: the grading worksheet to fill in.")
     ] = None,
     column: Annotated[
-        str | None, Option(metavar="TITLE", help="Canvas: the assignment's title there.")
+        str | None, Option(metavar="TITLE", help="The assignment's title in the LMS.")
     ] = None,
     points: Annotated[
-        float | None, Option(min=0.01, max=10**6, metavar="N", help="Canvas: its maximum there.")
+        float | None, Option(min=0.01, max=10**6, metavar="N", help="Its maximum in the LMS.")
     ] = None,
     zero_missing: Annotated[
         bool, Option("--zero-missing", help="Give 0 to those who handed in nothing.")
@@ -80,15 +108,12 @@ def export(
     out: OutOption = Path("grades"),
     course: CourseOption = None,
 ) -> None:
-    """Write the file to upload to Canvas or Moodle; without ID, one CSV of the whole course."""
-    from grader.course import Course
-    from grader.staff.export import export_assignment, export_course
-
+    """Write the file to upload to your LMS; without ID, one CSV of the whole course."""
     found = Course.find(course)
     if not (id or to or worksheet or column or points):
-        export_course(found, out)
+        print_totals(export_course(found, out, say_waiting))
         return
-    export_assignment(
+    upload = export_assignment(
         found.assignment(id),
         out,
         to=to,
@@ -96,7 +121,9 @@ def export(
         column=column,
         points=Decimal(str(points)) if points else None,
         zero_missing=zero_missing,
+        waiting=say_waiting,
     )
+    print_upload(upload)
 
 
 @commands.command()
@@ -112,16 +139,23 @@ def show(
     course: CourseOption = None,
 ) -> None:
     """Show everything about one student's result, hidden tests included."""
-    from grader.course import Course
-    from grader.staff.show import show_student
-
-    show_student(
-        Course.find(course).assignment(id),
-        student,
-        out,
-        number=result,
-        code=code,
-        rerun=rerun,
-        device=device.value,
-        sandbox="off" if no_sandbox else "required",
-    )
+    assignment = Course.find(course).assignment(id)
+    shown = find_student(assignment, student, out, result)
+    record, submission = shown.record, shown.submission
+    if (code or rerun) and not submission:
+        raise Refused(
+            f"{shown.grade.id} has no readable submission. Leave out the option to see why."
+        )
+    print_grade(shown.grade)
+    if record:
+        print_origin(record)
+        if not rerun:
+            terminal.show(record.result, assignment)
+    if code and submission:
+        print_code(submission)
+    if rerun and submission:
+        sandbox: SandboxMode = "off" if no_sandbox else "required"
+        fresh = judge_again(assignment, submission, out, device.value, sandbox)
+        terminal.show(fresh, assignment)
+        stored = f"; result {record.number} scored {record.result.score}" if record else ""
+        say(f"The rerun scores {fresh.score}{stored}. The gradebook is unchanged.")

@@ -8,7 +8,8 @@ from msgspec import Struct
 from msgspec.structs import asdict
 
 from grader.course.assignment import Assignment
-from grader.course.settings import read_settings
+from grader.course.course_settings import FILE, CourseSettings
+from grader.course.settings import read_settings, read_toml
 from grader.errors import Refused, suggest
 
 
@@ -17,7 +18,7 @@ class Course(Struct, frozen=True):
 
     @classmethod
     def find(cls, folder: Path | None = None) -> Course:
-        """The course in `folder`, or else the nearest one from the current folder upward."""
+        """Return the course in `folder`, or else the nearest one from the current folder upward."""
         start = (folder or Path.cwd()).resolve()
         for candidate in [start] if folder else [start, *start.parents]:
             if (candidate / "assignments").is_dir():
@@ -27,13 +28,18 @@ class Course(Struct, frozen=True):
             "Change into one, or name it with --course."
         )
 
+    def settings(self) -> CourseSettings:
+        """Return what course.toml sets, if there is one."""
+        path = self.root / FILE
+        return read_toml(path, CourseSettings) if path.is_file() else CourseSettings()
+
     def ids(self) -> list[str]:
-        """In reading order: 2.9 comes before 2.10."""
+        """Return the ids in reading order: 2.9 comes before 2.10."""
         found = (path.parent.name for path in self.root.glob("assignments/*/assignment.toml"))
         return sorted(found, key=lambda id: re.sub(r"\d+", lambda n: n[0].zfill(12), id))
 
     def chosen(self, named: Sequence[str] = ()) -> list[str]:
-        """The ids that were named, or else all. A course without assignments is refused."""
+        """Return the ids that were named, or else all. Refuse a course without assignments."""
         if not (ids := self.ids()):
             raise Refused(f"{self.root} has no assignments yet. Add one with: grader new ID")
         return [self.known(id) for id in dict.fromkeys(named)] or ids
@@ -47,7 +53,8 @@ class Course(Struct, frozen=True):
 
     def assignment(self, id: str | None) -> Assignment:
         id = self.known(id)
-        settings = read_settings(self.root / "assignments" / id / "assignment.toml")
+        path = self.root / "assignments" / id / "assignment.toml"
+        settings = read_settings(path, self.settings().late)
         return Assignment(id=id, root=self.root, **asdict(settings))
 
     def assignments(self) -> list[Assignment]:

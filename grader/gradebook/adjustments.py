@@ -6,12 +6,16 @@ from decimal import Decimal
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from grader.errors import Refused, suggest
-from grader.intake.layouts import parse_time
-from grader.intake.table import read_table
+from grader.gradebook.records import Basis
+from grader.lms.times import UnknownZone, parse_time
+from grader.tables import read_table
 
 FILE = "adjustments.csv"
+_MEANT = re.compile(r"(?i)adjustments?\b.*(?<!~)")
+_READABLE = re.compile(r"(?i)adjustments(\.csv|\.tsv|\.txt)+")
 _COLUMNS = ("student", "kind", "value", "reason")
 _TIME = "a date, a time and a zone, such as 2027-03-04 23:59 -05:00"
 _VALUES = {
@@ -21,6 +25,7 @@ _VALUES = {
     "score": "the final score, such as 87.5",
     "excused": "no value",
     "file": "the name of the file to grade",
+    "attempt": "the number of the attempt to grade, such as 1",
 }
 
 
@@ -29,61 +34,78 @@ class Adjustment(Struct, frozen=True):
     kind: str
     value: str
     reason: str
-    line: int
+    place: str  # where to change it, such as "adjustments.csv:3"
     points: Decimal = Decimal(0)
     time: datetime | None = None
+    length: timedelta = timedelta(0)
+    basis: Basis | None = None  # once it is known
 
     @property
     def key(self) -> str:
-        """Stays the same when the row moves, and not when it is edited."""
+        """A name that stays the same when the row moves, and not when its reason is edited."""
         return repr((self.student, self.kind, self.points, self.reason))
 
     def __str__(self) -> str:
         return f"{self.kind} {self.value}".strip() + f": {self.reason}"
 
 
-def read_adjustments(folder: Path, due: datetime | None) -> list[Adjustment]:
-    path = folder / FILE
-    if not path.exists():
-        return []
+def read_adjustments(folder: Path) -> tuple[list[Adjustment], list[str]]:
+    """Return the rows, and notices about files that look like adjustments and were not read."""
+    meant = sorted(path for path in folder.iterdir() if _MEANT.fullmatch(path.name))
+    readable = [path for path in meant if _READABLE.fullmatch(path.name)]
+    if readable[1:]:
+        names = " and ".join(path.name for path in readable)
+        raise Refused(f"{folder} holds {names}. Put their rows in one {FILE}.")
+    if meant and not readable:
+        raise Refused(f"{meant[0]} is not read. Save it as CSV UTF-8, named {FILE}, or remove it.")
+    notices = [
+        f"{path.name} is not read: the adjustments are those in {readable[0].name}."
+        for path in meant
+        if path not in readable
+    ]
+    return _read(readable[0]) if readable else [], notices
+
+
+def _read(path: Path) -> list[Adjustment]:
     table = read_table(path, _COLUMNS)
-    if table.header and not set(_COLUMNS) <= set(table.keys):
+    keys = table.keys
+    if table.header and not set(_COLUMNS) <= set(keys):
         raise Refused(f"{path}: the first row must have the headings {','.join(_COLUMNS)}.")
     found = []
     for line, row in table.rows.items():
-        student, kind, value, reason = (row[table.keys.index(key)].strip() for key in _COLUMNS)
+        student, kind, value, reason = (row[keys.index(key)].strip() for key in _COLUMNS)
         kind = kind.lower()
         if kind not in _VALUES:
             raise Refused(f"{path}:{line}: unknown kind {kind!r}. {suggest(kind, _VALUES)}")
         if not (student and reason):
             raise Refused(f"{path}:{line}: every row needs a student and a reason.")
-        if kind in ("extension", "submitted") and due is None:
-            raise Refused(f"{path}:{line}: assignment.toml sets no due date. Add one.")
         try:
-            found.append(Adjustment(student, kind, value, reason, line, *_parse(kind, value, due)))
-        except ValueError, OverflowError:
-            raise Refused(f"{path}:{line}: {kind} takes {_VALUES[kind]}, not {value!r}.") from None
+            found.append(_parsed(Adjustment(student, kind, value, reason, f"{path.name}:{line}")))
+        except (ValueError, OverflowError) as error:
+            problem = f"{kind} takes {_VALUES[kind]}, not {value!r}"
+            advice = error if isinstance(error, UnknownZone) else problem
+            raise Refused(f"{path}:{line}: {advice}.") from None
     return found
 
 
-def _parse(kind: str, value: str, due: datetime | None) -> tuple[Decimal, datetime | None]:
-    value = " ".join(value.replace("\u2212", "-").split())
-    if kind in ("points", "score"):
-        # Two decimals at most, so a comma cannot be a thousands separator.
-        if not re.fullmatch(
-            rf"[+{'-' * (kind == 'points')}]?(\d{{1,6}}|(?=[.,]))([.,]\d\d?)?", value
-        ):
-            raise ValueError
-        return Decimal(value.replace(",", ".")).normalize(), None
-    if kind in ("extension", "submitted"):
-        length = re.fullmatch(r"\+?(\d+(?:\.\d\d?)?) ?(days?|d|hours?|h)", value.lower())
-        if length and due and kind == "extension":
+def _parsed(row: Adjustment) -> Adjustment:
+    """Return the row with its value understood, or raise ValueError."""
+    value = " ".join(row.value.replace("\u2212", "-").split())
+    length = re.fullmatch(r"\+?(\d{1,4}(?:\.\d\d?)?) ?(days?|d|hours?|h)", value.lower())
+    # Two decimals at most, so a comma cannot be a thousands separator.
+    number = re.fullmatch(r"[+-]?(\d{1,6}|(?=[.,]))([.,]\d\d?)?", value)
+    match row.kind:
+        case "points" | "score" if number and (row.kind, value[0]) != ("score", "-"):
+            return replace(row, points=Decimal(value.replace(",", ".")).normalize())
+        case "extension" if length:
             hours = float(length[1]) * (24 if length[2][0] == "d" else 1)
-            return Decimal(0), due + timedelta(hours=hours)
-        time = parse_time(value)
-        if not time.tzinfo:
-            raise ValueError
-        return Decimal(0), time
-    if (value.lower() not in ("", "yes", "true")) if kind == "excused" else not value:
-        raise ValueError
-    return Decimal(0), None
+            return replace(row, length=timedelta(hours=hours))
+        case "extension" | "submitted" if (time := parse_time(value)).tzinfo:
+            return replace(row, time=time)
+        case "attempt" if re.fullmatch(r"[1-9][0-9]{0,5}", value):
+            return row
+        case "excused" if value.lower() in ("", "yes", "true"):
+            return row
+        case "file" if value:
+            return row
+    raise ValueError

@@ -1,130 +1,158 @@
-"""The gradebook: one SQLite file for each assignment. Results are only ever added to it."""
+"""The gradebook: one SQLite file for each assignment, from which nothing is ever deleted."""
 
+import hashlib
 import sqlite3
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from datetime import UTC, datetime
-from itertools import count
 from pathlib import Path
-from typing import TypeVar
 
 import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
+lazy from filelock import FileLock, Timeout
 
 from grader.errors import GraderFault, Refused
-from grader.intake.handin import HandIn, Work
+from grader.gradebook import marks_log
+from grader.gradebook.records import Attempt, Record
 from grader.result import ExerciseResult, Result
-from grader.submission import Submission
+from grader.submission import Cell, Submission
+lazy from grader.gradebook.migrations import MIGRATIONS
 
-T = TypeVar("T")
-
-FORMAT = 1
+FORMAT = 2
 FILE = "gradebook.sqlite"
-_SCHEMA = f"""
-BEGIN;
+_PAGE_BYTES = 4096  # SQLite's default
+SCHEMA = f"""
 CREATE TABLE facts (key TEXT PRIMARY KEY, value TEXT NOT NULL);
-CREATE TABLE students (id TEXT PRIMARY KEY, state TEXT NOT NULL);
-CREATE TABLE submissions (hash TEXT PRIMARY KEY, code TEXT NOT NULL);
+CREATE TABLE files (hash TEXT PRIMARY KEY, data BLOB NOT NULL);
+CREATE TABLE handins (number INTEGER PRIMARY KEY, student TEXT NOT NULL, state TEXT NOT NULL);
+CREATE TABLE submissions (hash TEXT PRIMARY KEY, tree TEXT NOT NULL);
 CREATE TABLE results (
     number INTEGER PRIMARY KEY, student TEXT NOT NULL, submission TEXT NOT NULL,
     suite TEXT NOT NULL, devices TEXT NOT NULL, versions TEXT NOT NULL,
-    confinement TEXT NOT NULL, graded_at TEXT NOT NULL, result TEXT NOT NULL,
-    UNIQUE (student, submission, suite, devices, versions)
+    confinement TEXT NOT NULL, graded_at TEXT NOT NULL, result TEXT NOT NULL
 );
-PRAGMA user_version = {FORMAT};
-COMMIT;
-"""
+{marks_log.SCHEMA}"""
 
 
-class Student(Struct, frozen=True, omit_defaults=True):
-    handin: HandIn
-    work: Work
-    run: int  # the number of the last download that held them
+class _Tree(Struct, omit_defaults=True):
+    """A Submission with a hash in the place of each file."""
 
-
-class Record(Struct, frozen=True):
-    """A result, and all that it came from."""
-
-    number: int
-    submission: str
-    suite: str
-    versions: dict[str, str]
-    confinement: str
-    graded_at: str
-    result: Result
+    main: str
+    files: dict[str, str] = {}
+    notebooks: dict[str, tuple[Cell, ...]] = {}
 
 
 class Gradebook:
+    """Outside a transaction, each change is saved as it is made."""
+
     def __init__(self, folder: Path, db: sqlite3.Connection) -> None:
         self.folder = folder
-        self._db = db
+        self.db = db
+
+    def transaction(self) -> AbstractContextManager[None]:
+        """Save all the changes that are made inside, or none."""
+        return self._begin("BEGIN IMMEDIATE")
+
+    def snapshot(self) -> AbstractContextManager[None]:
+        """Read as of one moment, whoever writes meanwhile."""
+        return self._begin("BEGIN")
 
     @contextmanager
-    def transaction(self) -> Iterator[None]:
-        """Outside one, each change is saved as it is made."""
-        with self._db:
-            self._db.execute("BEGIN")
+    def _begin(self, statement: str) -> Iterator[None]:
+        if self.db.in_transaction:
+            yield
+            return
+        with self.db:
+            self.db.execute(statement)
             yield
 
-    def fact(self, key: str, kind: type[T]) -> T:
-        """What was last remembered under `key`, or else an empty `kind`."""
-        row = self._db.execute("SELECT value FROM facts WHERE key = ?", (key,)).fetchone()
-        return msgspec.json.decode(row[0], type=kind) if row else kind()
+    def fact[T](self, key: str, kind: type[T]) -> T:
+        """Return what was last remembered under `key`, or else an empty `kind`."""
+        row = self.db.execute("SELECT value FROM facts WHERE key = ?", (key,)).fetchone()
+        return _decode(row[0], kind) if row else kind()
 
     def remember(self, key: str, value: object) -> None:
-        self._db.execute("REPLACE INTO facts VALUES (?, ?)", (key, _json(value)))
+        self.db.execute("REPLACE INTO facts VALUES (?, ?)", (key, as_json(value)))
 
-    def students(self) -> dict[str, Student]:
-        rows = self._db.execute("SELECT id, state FROM students ORDER BY id")
-        return {id: msgspec.json.decode(state, type=Student) for id, state in rows}
+    def attempts(self) -> list[Attempt]:
+        """Return every hand-in, pruned ones included, in the order first seen."""
+        rows = self.db.execute("SELECT state FROM handins ORDER BY number")
+        return [_decode(state, Attempt) for [state] in rows]
 
-    def set_student(self, student: Student) -> None:
-        self._db.execute("REPLACE INTO students VALUES (?, ?)", (student.handin.id, _json(student)))
+    def set_attempt(self, attempt: Attempt) -> None:
+        row = attempt.number, attempt.handin.id, as_json(attempt)
+        self.db.execute("REPLACE INTO handins VALUES (?, ?, ?)", row)
 
-    def drop_student(self, id: str) -> None:
-        """Their results stay."""
-        self._db.execute("DELETE FROM students WHERE id = ?", (id,))
+    def add_files(self, files: Mapping[str, bytes]) -> dict[str, str]:
+        """Store each content once, and return the hashes by name."""
+        hashes = {name: hashlib.sha256(data).hexdigest() for name, data in files.items()}
+        rows = zip(hashes.values(), files.values())
+        self.db.executemany("INSERT OR IGNORE INTO files VALUES (?, ?)", rows)
+        return hashes
+
+    def files(self, hashes: Mapping[str, str]) -> dict[str, bytes]:
+        query = "SELECT data FROM files WHERE hash = ?"
+        return {name: self._one(query, hash) for name, hash in hashes.items()}
 
     def add_submission(self, submission: Submission) -> str:
-        hash = submission.fingerprint()
-        self._db.execute(
-            "INSERT OR IGNORE INTO submissions VALUES (?, ?)", (hash, _json(submission))
-        )
+        """Store a submission, and return its hash."""
+        tree = _Tree(submission.main, self.add_files(submission.files), submission.notebooks)
+        text = as_json(tree)
+        hash = hashlib.sha256(text.encode()).hexdigest()
+        self.db.execute("INSERT OR IGNORE INTO submissions VALUES (?, ?)", (hash, text))
         return hash
 
     def submission(self, hash: str) -> Submission:
-        [code] = self._db.execute("SELECT code FROM submissions WHERE hash = ?", (hash,)).fetchone()
-        return msgspec.json.decode(code, type=Submission)
+        return self._load(hash, lambda name: True)
+
+    def code(self, hash: str) -> Submission:
+        """Return a submission less its data files, which can be large."""
+        return self._load(hash, lambda name: name.lower().endswith((".py", ".md")))
+
+    def _load(self, hash: str, wanted: Callable[[str], bool]) -> Submission:
+        text = self._one("SELECT tree FROM submissions WHERE hash = ?", hash)
+        tree = _decode(text, _Tree)
+        files = self.files({name: file for name, file in tree.files.items() if wanted(name)})
+        return Submission(tree.main, files, tree.notebooks)
+
+    def _one(self, query: str, hash: str) -> bytes:
+        if not (row := self.db.execute(query, (hash,)).fetchone()):
+            raise sqlite3.DatabaseError(f"nothing is stored under the hash {hash}")
+        value: bytes = row[0]
+        return value
 
     def add_result(
         self,
-        student: Student,
+        attempt: Attempt,
         result: Result,
         suite: str,
         versions: dict[str, str],
         confinement: str,
     ) -> None:
-        origin = (student.handin.id, student.work.submission, suite, ",".join(result.devices))
+        origin = attempt.handin.id, attempt.work.submission, suite, ",".join(result.devices)
         now = datetime.now(UTC).isoformat(timespec="seconds")
-        self._db.execute(
-            "INSERT OR IGNORE INTO results VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
-            (*origin, _json(versions), confinement, now, _json(result)),
+        self.db.execute(
+            "INSERT INTO results VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
+            (*origin, as_json(versions), confinement, now, as_json(result)),
         )
 
+    def last_result(self) -> int:
+        """Return the number of the newest result, or 0."""
+        return self.db.execute("SELECT max(number) FROM results").fetchone()[0] or 0
+
     def records(self) -> dict[str, list[Record]]:
-        """Each student's results, oldest first."""
+        """Return the results, oldest first, by the id that the download gave."""
         found: dict[str, list[Record]] = {}
         shared: dict[ExerciseResult, ExerciseResult] = {}  # most of a class's are equal
-        for id, number, submission, suite, versions, confinement, time, body in self._db.execute(
+        for id, number, submission, suite, versions, confinement, time, body in self.db.execute(
             "SELECT student, number, submission, suite, versions, confinement, graded_at, result "
             "FROM results ORDER BY number"
         ):
-            result = msgspec.json.decode(body, type=Result)
-            result = replace(
-                result, exercises=tuple(shared.setdefault(e, e) for e in result.exercises)
-            )
-            versions = msgspec.json.decode(versions)
+            result = _decode(body, Result)
+            exercises = tuple(shared.setdefault(e, e) for e in result.exercises)
+            result = replace(result, exercises=exercises)
+            versions = _decode(versions, dict[str, str])
             record = Record(number, submission, suite, versions, confinement, time, result)
             found.setdefault(id, []).append(record)
         return found
@@ -134,7 +162,10 @@ class Gradebook:
 def open_gradebook(
     folder: Path, *, create: bool = False, waiting: Callable[[], object] | None = None
 ) -> Iterator[Gradebook]:
-    """With `waiting`, it is this run's alone; that is called if another run has it first."""
+    """Open the gradebook in `folder`, and bring it to the present format.
+
+    With `waiting`, take the lock that keeps two runs apart, and call it if another has the lock.
+    """
     path = folder / FILE
     if create:
         try:
@@ -146,45 +177,90 @@ def open_gradebook(
     elif not path.is_file():
         raise Refused(f"There is no gradebook in {folder}. Grade a download first, or give --out.")
     try:
-        with _lock(folder, waiting), closing(sqlite3.connect(path, isolation_level=None)) as db:
-            [version] = db.execute("PRAGMA user_version").fetchone()
-            if version not in (0, FORMAT):
-                raise Refused(
-                    f"{path} has format {version}, and this grader reads format {FORMAT}. "
-                    "Upgrade the grader, or choose another --out."
-                )
-            # A commit then survives the process without waiting for the disk.
-            db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
-            if not version:
-                db.executescript(_SCHEMA)
-            yield Gradebook(folder, db)
+        with _lock(folder, waiting) if waiting else nullcontext():
+            if not path.exists():
+                _create(path)
+            _check_length(path)
+            with closing(_connect(path)) as db:
+                book = Gradebook(folder, db)
+                _upgrade(book)
+                # A commit then survives the process without waiting for the disk.
+                db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
+                yield book
     except sqlite3.OperationalError as error:
         raise GraderFault(
             f"Cannot write {path}: {error}. Finished results are kept. "
             "Make room on the disk, or check its permissions, and run the command again."
         ) from None
     except sqlite3.DatabaseError as error:
-        raise Refused(f"{path} is damaged: {error}. Restore it, or choose another --out.") from None
+        raise Refused(
+            f"{path} is damaged: {error}. The reports and grades beside it are as they were. "
+            "Restore it from a copy, or choose another --out."
+        ) from None
 
 
 @contextmanager
-def _lock(folder: Path, waiting: Callable[[], object] | None) -> Iterator[None]:
-    """SQLite's own file lock works on every platform, and ends with its process."""
-    if waiting is None:
-        yield
-        return
-    with closing(sqlite3.connect(folder / ".lock", timeout=0.2, isolation_level=None)) as lock:
-        for attempt in count():
-            try:
-                lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
-                break
-            except sqlite3.OperationalError as error:
-                if error.sqlite_errorname != "SQLITE_BUSY":
-                    raise
-                if not attempt:
-                    waiting()
+def _lock(folder: Path, waiting: Callable[[], object]) -> Iterator[None]:
+    lock = FileLock(folder / ".lock")
+    try:
+        held = lock.acquire(blocking=False)
+    except Timeout:
+        waiting()
+        held = lock.acquire()
+    with held:
         yield
 
 
-def _json(value: object) -> str:
+def _connect(path: Path) -> sqlite3.Connection:
+    # The marking app opens the gradebook in one thread and uses it in another.
+    return sqlite3.connect(path, timeout=60, isolation_level=None, check_same_thread=False)
+
+
+def _create(path: Path) -> None:
+    """Make the file whole under another name, so that an empty gradebook is always damage."""
+    draft = path.with_name(".new-gradebook")
+    for leftover in (draft, Path(f"{path}-wal")):
+        leftover.unlink(missing_ok=True)
+    with closing(_connect(draft)) as db:
+        db.executescript(f"PRAGMA journal_mode = OFF; {SCHEMA} PRAGMA user_version = {FORMAT};")
+    draft.replace(path)
+
+
+def _check_length(path: Path) -> None:
+    """Refuse what SQLite would accept: an empty file, and a last page that is cut short."""
+    size = path.stat().st_size
+    if not size or (size % _PAGE_BYTES and not Path(f"{path}-wal").exists()):
+        raise sqlite3.DatabaseError("it is cut short" if size else "it is empty")
+
+
+def _upgrade(book: Gradebook) -> None:
+    """Run all the migrations that are due, or, if one fails, none."""
+    path = book.folder / FILE
+
+    def present() -> int:
+        version: int = book.db.execute("PRAGMA user_version").fetchone()[0]
+        return version
+
+    if present() > FORMAT:
+        raise Refused(
+            f"{path} has format {present()}, and this grader reads up to format {FORMAT}. "
+            "Upgrade the grader, or choose another --out."
+        )
+    if present() < 1:
+        raise sqlite3.DatabaseError("it is not a gradebook")
+    if present() < FORMAT:
+        with book.transaction():
+            for version in range(present(), FORMAT):  # another run may have come first
+                MIGRATIONS[version](book)
+            book.db.execute(f"PRAGMA user_version = {FORMAT}")
+
+
+def as_json(value: object) -> str:
     return msgspec.json.encode(value, order="deterministic").decode()
+
+
+def _decode[T](text: str | bytes, kind: type[T]) -> T:
+    try:
+        return msgspec.json.decode(text, type=kind)
+    except msgspec.DecodeError as error:
+        raise sqlite3.DatabaseError(str(error)) from None

@@ -73,12 +73,12 @@ def feedback_pages(grades: Grades) -> Iterator[tuple[Grade, bytes]]:
     """The template gets no hidden detail, and none of the TA's notes or reasons."""
     template, maximum = _environment.get_template("feedback.html"), grades.max_score
     for grade in grades.rows:
-        if grade.record and grade.student:
+        if grade.record:
             result = grade.record.result.for_student()
             page = template.render(
                 assignment=grades.assignment,
                 who=f"{grade.name} ({grade.id})" if grade.name else grade.id,
-                file=grade.student.work.file,
+                file=grade.file,
                 result=result,
                 summary=_parts().summary(grade, maximum, result),
             )
@@ -94,7 +94,7 @@ def report(grades: Grades, submission: Callable[[str], Submission]) -> Iterator[
     def detail(grade: Grade) -> dict[str, object]:
         """What the page's script needs to show one student."""
         result = grade.record.result if grade.record else None
-        hash = grade.student.work.submission if grade.student else ""
+        hash = grade.submission
         return {
             "summary": _parts().summary(grade, maximum, result),
             "staff": _parts().for_staff(grade),

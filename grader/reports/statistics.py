@@ -37,13 +37,13 @@ class Cause(Struct, frozen=True):
 
 
 def averages(grades: Grades) -> tuple[Decimal, Decimal] | None:
-    """The mean and the median of the final scores."""
+    """Return the mean and the median of the final scores."""
     scores = [Fraction(grade.score) for grade in grades.rows if grade.score is not None]
     return (rounded(mean(scores)), rounded(median(scores))) if scores else None
 
 
 def histogram(grades: Grades) -> list[list[int]]:
-    """The rows in each tenth of the maximum, and last those with full marks."""
+    """Return the rows in each tenth of the maximum, and last those with full marks."""
     bins: list[list[int]] = [[] for _ in range(BINS + 1)]
     maximum = grades.max_score
     for row, grade in enumerate(grades.rows):
@@ -53,7 +53,7 @@ def histogram(grades: Grades) -> list[list[int]]:
 
 
 def outcomes(grades: Grades) -> dict[ExerciseResult, list[int]]:
-    """Each distinct outcome, with the rows that have it."""
+    """Return each distinct outcome, with the rows that have it."""
     found = defaultdict(list)
     for row, grade in enumerate(grades.rows):
         for exercise in grade.record.result.exercises if grade.record else ():
@@ -81,7 +81,7 @@ def pass_rates(outcomes: dict[ExerciseResult, list[int]]) -> list[ExerciseRate]:
 
 
 def causes(outcomes: dict[ExerciseResult, list[int]]) -> list[Cause]:
-    """Commonest first. A student counts once for an exercise, under its most telling failure."""
+    """Return the causes, commonest first. Each failed exercise counts under its most telling."""
     found: dict[tuple[str, str], list[int]] = defaultdict(list)
     for exercise, rows in outcomes.items():
         if exercise.status != "not_attempted":

@@ -1,81 +1,169 @@
-"""Brings a download into the gradebook."""
+"""Stores the hand-ins of a download in the gradebook, and reads a submission out of each."""
 
-from collections.abc import Callable
-from pathlib import Path
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from grader.course import Assignment
+from grader.course.files import counted, given_files
 from grader.errors import Refused
-from grader.gradebook.adjustments import read_adjustments
-from grader.gradebook.grades import Standard
-from grader.gradebook.store import Gradebook, Student
-from grader.intake.archive import Entry, listing
-from grader.intake.choose import choose, digest, read_files
-from grader.intake.handin import HandIn, Work
-from grader.intake.layouts import sort_out
-from grader.intake.roster import Directory, Roster
+from grader.gradebook.enrol import enrol
+from grader.gradebook.grades import Grade
+from grader.gradebook.records import Attempt, Standard, Work, hash_of, version_of
+from grader.gradebook.store import Gradebook
+from grader.intake.choose import choose
+from grader.intake.files import read_files
+from grader.lms.entry import Entry
+from grader.lms.handin import HandIn, Received
 
 
-def collect(
+class Stored(Struct, frozen=True):
+    new: int  # hand-ins that the gradebook did not have
+    numbers: frozenset[int]  # of all the download's attempts
+
+
+def store_handins(
     book: Gradebook,
     assignment: Assignment,
-    source: Path,
-    prune: bool,
-    on_new_work: Callable[[], object],
-) -> None:
-    with listing(source, skip=(book.folder, book.folder.parent)) as entries:
-        parcels, notices = sort_out(entries, source, assignment)
-        if not parcels:
-            raise Refused(" ".join([f"{source} holds no submissions.", *notices[:3]]))
-        before = book.students()
-        run = 1 + max((student.run for student in before.values()), default=0)
-        handins = [_merged(handin, before.get(handin.id)) for handin, _ in parcels]
-        directory = Directory(handins, book.fact("roster", Roster))
-        adjustments = read_adjustments(book.folder, assignment.due)
-        choices = {directory.find(a.student): a.value for a in adjustments if a.kind == "file"}
-        version = book.fact("standard", Standard).versions["grader"]
-
-        def read(files: list[Entry], wanted: str, earlier: Student | None) -> Work:
-            seen = ""
-            try:
-                code = read_files(files, assignment)
-                seen = digest(code, wanted, version, assignment.module, *assignment.exercises)
-                if earlier and earlier.work.digest == seen:
-                    return earlier.work
-            except Refused as error:
-                return Work(seen, problem=str(error))
-            on_new_work()  # first, since reading the first notebook takes a second of imports
-            try:
-                name, submission, notes = choose(code, assignment, wanted)
-            except Refused as error:
-                return Work(seen, problem=str(error))
-            return Work(seen, book.add_submission(submission), name, notes=tuple(notes))
-
-        for handin, (_, files) in zip(handins, parcels):
-            earlier = before.pop(handin.id, None)
-            if earlier and not prune and _is_older(handin, earlier.handin):
-                notices.append(
-                    f"Not read without --prune: {handin.id} has a later attempt already."
-                )
-                book.set_student(replace(earlier, run=run))
+    handins: Sequence[Received],
+    notices: Iterable[str] = (),
+    *,
+    prune: bool = False,
+    on_new: Callable[[], object] = lambda: None,
+) -> Stored:
+    """Add a download's hand-ins. One that was stored before keeps its place in the order."""
+    with book.transaction():
+        before = {attempt.number: attempt for attempt in book.attempts()}
+        download = 1 + max((attempt.last_download for attempt in before.values()), default=0)
+        by_student = defaultdict(list)
+        for attempt in before.values():
+            by_student[attempt.handin.id].append(attempt)
+        count, found = len(before), {}
+        for handin, entries in handins:
+            attempt = _received(book, assignment, handin, entries, download)
+            known = (
+                a for a in reversed(by_student[handin.id]) if _is_same(book, assignment, a, attempt)
+            )
+            if earlier := next(known, None):
+                attempt = _updated(earlier, attempt)
             else:
-                wanted = choices.get(directory.ids[handin.id], "")
-                book.set_student(Student(handin, read(files, wanted, earlier), run))
-    for id in before if prune else ():
-        book.drop_student(id)
-    book.remember("notices", notices)
+                on_new()
+                attempt = replace(attempt, number=(count := count + 1))
+            found[attempt.number] = attempt
+        seen = book.fact("downloads", list[str])
+        identity = hash_of(sorted(found))
+        is_new = prune or identity not in seen
+        for number, attempt in found.items():
+            attempt = replace(attempt, last_download=download) if is_new else attempt
+            if attempt != before.get(number):
+                book.set_attempt(attempt)
+        for number in before.keys() - found.keys() if prune else ():
+            book.set_attempt(replace(before[number], pruned=True))
+        book.remember("downloads", list(dict.fromkeys([*seen, identity])))
+        whole = prune or _is_whole_class(found.values(), before.values())
+        kept = [] if whole else book.fact("notices", list[str])
+        book.remember("notices", list(dict.fromkeys([*kept, *notices])))
+        if whole and is_new:
+            layouts = {attempt.handin.layout: download for attempt in found.values()}
+            book.remember("whole_downloads", book.fact("whole_downloads", dict[str, int]) | layouts)
+    return Stored(count - len(before), frozenset(found))
 
 
-def _merged(handin: HandIn, earlier: Student | None) -> HandIn:
-    """A file that came by other means, named by its student's id, keeps their place in the LMS."""
-    if not earlier or handin.layout != "plain":
-        return handin
-    known = earlier.handin
-    return replace(handin, layout=known.layout, name=known.name, prefix=known.prefix)
+def read_attempts(
+    book: Gradebook, assignment: Assignment, standard: Standard, on_new: Callable[[], object]
+) -> None:
+    """Choose the file to grade in each hand-in, unless nothing has changed that could move it."""
+    given = given_files(assignment)
+    context = hash_of(standard.suite, standard.versions, list(assignment.questions))
+    wanted: dict[int, str] = {}
+    for grade in enrol(book, assignment).rows:
+        wanted |= _wanted_files(grade)
+    for attempt in book.attempts():
+        if attempt.pruned or attempt.files is None:
+            continue
+        choice = wanted.get(attempt.number, "")
+        digest = hash_of(context, choice, attempt.files, attempt.refusal)
+        if digest == attempt.work.digest:
+            continue
+        work = Work(digest, version=hash_of(attempt.files), problem=attempt.refusal)
+        if not attempt.refusal:
+            on_new()
+            try:
+                name, submission, notes = choose(book.files(attempt.files), assignment, choice)
+            except Refused as error:
+                work = replace(work, problem=str(error))
+            else:
+                version = version_of(counted(assignment, submission, given))
+                work = Work(digest, book.add_submission(submission), version, name, "", (*notes,))
+        book.set_attempt(replace(attempt, work=work))
 
 
-def _is_older(new: HandIn, old: HandIn) -> bool:
-    if new.layout != old.layout or not (new.submitted and old.submitted):
+def _received(
+    book: Gradebook, assignment: Assignment, handin: HandIn, entries: list[Entry], download: int
+) -> Attempt:
+    """Store the files, and return an attempt that has no number yet."""
+    try:
+        files, refusal = book.add_files(read_files(entries, assignment)), ""
+    except Refused as error:
+        files, refusal = {entry.name: "" for entry in entries}, str(error)
+    return Attempt(0, handin, download, download, files, assignment.hand_in, refusal)
+
+
+def _is_same(book: Gradebook, assignment: Assignment, old: Attempt, new: Attempt) -> bool:
+    """Return whether a hand-in that was just received is one that the gradebook has."""
+    if old.files is None:
+        fits = old.pruned or _when(old.handin) == _when(new.handin)
+        return fits and _has_the_code(book, assignment, old.work, new)
+    if (old.handin.layout, old.handin.attempt) != (new.handin.layout, new.handin.attempt):
         return False
-    return new.submitted < old.submitted
+    if _when(old.handin) != _when(new.handin):
+        return False
+    theirs, ours = old.files.items(), (new.files or {}).items()
+    # Another `hand_in` picks more or fewer files from the same download.
+    return theirs == ours or (old.patterns != new.patterns and (theirs <= ours or ours <= theirs))
+
+
+def _when(handin: HandIn) -> object:
+    return handin.submitted, handin.marked_late
+
+
+def _has_the_code(book: Gradebook, assignment: Assignment, old: Work, new: Attempt) -> bool:
+    """Compare with a hand-in from format 1, of which only the code was kept."""
+    if new.refusal or not new.files:
+        return not old.submission
+    try:
+        wanted = old.file if old.file in new.files else ""
+        _, submission, _ = choose(book.files(new.files), assignment, wanted)
+    except Refused:
+        return not old.submission
+    if not old.submission:
+        return False
+    code = [source.cells for source in submission.sources]
+    return all(source.cells in code for source in book.code(old.submission).sources)
+
+
+def _updated(old: Attempt, new: Attempt) -> Attempt:
+    """Take over what an LMS may have changed since, such as a student's due date."""
+    return replace(
+        new,
+        number=old.number,
+        first_download=old.first_download,
+        last_download=old.last_download,
+        work=old.work,
+    )
+
+
+def _is_whole_class(download: Iterable[Attempt], before: Iterable[Attempt]) -> bool:
+    """Tell a download of the class from a few files that came by email."""
+    known = {attempt.handin.id for attempt in before if not attempt.pruned}
+    return 2 * len({attempt.handin.id for attempt in download}) > len(known)
+
+
+def _wanted_files(grade: Grade) -> dict[int, str]:
+    """Return the file that an adjustment chooses, by attempt. One that none has is an error."""
+    if not (row := grade.adjusted("file")):
+        return {}
+    holders = [a for a in grade.attempts if row.value in (a.files or ())]
+    return {attempt.number: row.value for attempt in holders or grade.attempts[-1:]}

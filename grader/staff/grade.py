@@ -1,27 +1,42 @@
 """One run of `grader grade`: from a download to the reports."""
 
-import sys
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
 
-from grader.course import Assignment
+from msgspec import Struct
+
+from grader.course import Assignment, Course
 from grader.course.files import fingerprint
+from grader.course.requirements import require_packages
 from grader.engine.pool import Engine, SandboxMode, default_jobs, versions
-from grader.errors import GraderFault
-from grader.gradebook.grades import Grades, Standard, derive, pin_adjustments
+from grader.errors import GraderFault, Refused
+from grader.gradebook.derive import derive, graded_assignments, pin_adjustments
+from grader.gradebook.enrol import add_results, enrol
+from grader.gradebook.grades import Grades
+from grader.gradebook.records import Attempt, Standard
 from grader.gradebook.store import Gradebook, open_gradebook
-from grader.intake.roster import read_roster
-from grader.staff.collect import collect
-from grader.staff.outputs import say_waiting, write_outputs
-from grader.staff.summary import summarise
+from grader.intake.download import open_download
+from grader.lms.roster import read_roster
+from grader.result import Result
+from grader.staff.collect import read_attempts, store_handins
+from grader.staff.moves import Move, take_moves
+from grader.staff.outputs import Waiting, unheard, write_outputs
+lazy from grader.engine.cluster import Cluster
 
-if TYPE_CHECKING:
-    from grader.engine.cluster import Cluster
+type Judged = tuple[Attempt, Result | GraderFault]
+type Progress = Callable[[Iterable[Judged], int], Iterable[Judged]]
 
-T = TypeVar("T")
+
+class Run(Struct, frozen=True):
+    grades: Grades
+    folder: Path
+    judged: int
+    unchanged: int
+    faults: int  # submissions that a fault of the machine left ungraded
+    replaced: int  # students whose hand-in in this download gives way to one from another
+    moves: list[Move]
 
 
 def grade_class(
@@ -35,87 +50,128 @@ def grade_class(
     sandbox: SandboxMode = "required",
     scheduler: str | None = None,
     prune: bool = False,
-) -> Grades:
-    """Grades what is new in `source`, writes the outputs and prints a summary.
+    again: bool = False,
+    waiting: Waiting = unheard,
+    progress: Progress = lambda outcomes, total: outcomes,
+) -> Run:
+    """Grade what is new in `source`, and write the outputs.
 
-    Without a source it brings the gradebook's own submissions up to date.
+    Without a source, bring the gradebook's own submissions up to date.
     """
-    people = read_roster(roster) if roster else None
+    require_packages(assignment)
     folder = out / assignment.id
-    with open_gradebook(folder, create=source is not None, waiting=say_waiting) as book:
+    with (
+        open_gradebook(folder, create=source is not None, waiting=waiting) as book,
+        ExitStack() as stack,
+    ):
+
+        @cache
+        def engine() -> Engine | Cluster:
+            """Start the engine, which warms up while the rest of the download is read."""
+            if scheduler:
+                return stack.enter_context(Cluster(scheduler, device=device, sandbox=sandbox))
+            private = [path.resolve() for path in (source, out) if path]
+            count = jobs or default_jobs()
+            local = Engine(jobs=count, device=device, sandbox=sandbox, private=private)
+            stack.enter_context(local).prepare(assignment)
+            return local
+
+        standard = _standard(book, assignment, device, again, on_cluster=bool(scheduler))
+        received: frozenset[int] = frozenset()
+        with book.transaction():  # so that a refused download changes nothing
+            pin_adjustments(book, assignment)
+            _remember_roster(book, assignment, roster)
+            book.remember("standard", standard)
+            book.remember("faults", {})
+            if source:
+                with open_download(source, assignment, skip=(folder, out)) as download:
+                    handins, notices = download.handins, download.notices
+                    received = store_handins(
+                        book, assignment, handins, notices, prune=prune, on_new=engine
+                    ).numbers
+            elif not book.attempts():
+                raise Refused(f"The gradebook in {folder} has no submissions. Name a download.")
+            read_attempts(book, assignment, standard, on_new=engine)
+            pending, unchanged = _pending(book, assignment)
+        faults = _judge(book, assignment, standard, pending, engine, progress) if pending else 0
+        stack.close()
         pin_adjustments(book, assignment)
-        with ExitStack() as stack:
-
-            @cache
-            def engine() -> Engine | Cluster:
-                """Starts in the background while the rest of the download is read."""
-                if scheduler:
-                    from grader.engine.cluster import Cluster
-
-                    cluster = Cluster(scheduler, device=device, sandbox=sandbox)
-                    return stack.enter_context(cluster)
-                private = [path.resolve() for path in (source, folder) if path]
-                count = jobs or default_jobs()
-                local = Engine(jobs=count, device=device, sandbox=sandbox, private=private)
-                stack.enter_context(local).prepare(assignment)
-                return local
-
-            # A cluster's workers may run another Python.
-            needed = {name: v for name, v in versions().items() if name != "python"}
-            standard = Standard(fingerprint(assignment), needed, device)
-            with book.transaction():  # so a refused download changes nothing
-                book.remember("standard", standard)
-                book.remember("faults", {})
-                if people:
-                    book.remember("roster", people)
-                if source:
-                    collect(book, assignment, source, prune, on_new_work=engine)
-            judged, faults = _judge(book, assignment, standard, engine)
         grades = derive(book, assignment)
-        pin_adjustments(book, assignment)
         write_outputs(book, grades)
-        summarise(book, grades, judged)
-    if faults:
-        raise GraderFault(
-            f"A fault of this machine left {faults} of the submissions ungraded. "
-            "Run the command again to grade only those."
-        )
-    return grades
+        moves = take_moves(book, grades)
+    moves += _pass_on_slip_days(assignment, out, waiting)
+    replaced = sum(
+        grade.attempts[-1].number not in received
+        for grade in grades.rows
+        if any(attempt.number in received for attempt in grade.attempts)
+    )
+    return Run(grades, folder, len(pending) - faults, unchanged, faults, replaced, moves)
+
+
+def _standard(
+    book: Gradebook, assignment: Assignment, device: str, again: bool, on_cluster: bool
+) -> Standard:
+    needed = dict(versions())
+    if on_cluster:
+        del needed["python"]  # its workers may run another
+    after = book.last_result() if again else book.fact("standard", Standard).after
+    return Standard(fingerprint(assignment), needed, device, after)
+
+
+def _remember_roster(book: Gradebook, assignment: Assignment, given: Path | None) -> None:
+    """Read the roster that is given, or else the course's, unless one was given before."""
+    if given:
+        book.remember("roster", read_roster(given))
+        book.remember("own_roster", True)
+    elif (usual := Course(assignment.root).settings().roster) and not book.fact("own_roster", bool):
+        book.remember("roster", read_roster(assignment.root / usual))
+
+
+def _pending(book: Gradebook, assignment: Assignment) -> tuple[list[Attempt], int]:
+    """Return the attempts to judge, and how many results are up to date."""
+    grades = enrol(book, assignment)
+    add_results(book, grades)
+    unjudged = {(a.handin.id, a.work.submission): a for g in grades.rows for a in g.unjudged}
+    current = {record.number for grade in grades.rows for record in grade.results.values()}
+    return list(unjudged.values()), len(current)
 
 
 def _judge(
     book: Gradebook,
     assignment: Assignment,
     standard: Standard,
+    pending: list[Attempt],
     start: Callable[[], Engine | Cluster],
-) -> tuple[int, int]:
-    """Saves each result as it comes. Returns how many it saved, and how many faults it met."""
-    records = book.records()
-    pending = {
-        id: student
-        for id, student in book.students().items()
-        if student.work.submission and not standard.current(student, records.get(id, []))
-    }
-    if not pending:
-        return 0, 0
+    progress: Progress,
+) -> int:
+    """Save each result as it comes, and return how many faults there were."""
     engine = start()
     engine.prove(assignment)
-    info, faults = engine.info(assignment), {}
-    work = ((id, book.submission(student.work.submission)) for id, student in pending.items())
-    for id, outcome in _with_progress(engine.judge_all(assignment, work), len(pending)):
+    info, faults = engine.info(assignment), []
+    used = info.versions | standard.versions
+    work = ((n, book.submission(attempt.work.submission)) for n, attempt in enumerate(pending))
+    outcomes = ((pending[n], outcome) for n, outcome in engine.judge_all(assignment, work))
+    for attempt, outcome in progress(outcomes, len(pending)):
         if isinstance(outcome, GraderFault):
-            faults[id] = f"The grader failed, through no fault of the student's: {outcome}"
+            text = f"The grader failed, through no fault of the student's: {outcome}"
+            faults.append((attempt.handin.id, text))
         else:
-            book.add_result(pending[id], outcome, standard.suite, info.versions, info.confinement)
-    book.remember("faults", faults)
-    return len(pending) - len(faults), len(faults)
+            book.add_result(attempt, outcome, standard.suite, used, info.confinement)
+    book.remember("faults", dict(faults))
+    return len(faults)
 
 
-def _with_progress[T](items: Iterable[T], total: int) -> Iterable[T]:
-    if not sys.stderr.isatty():
-        return items
-    from rich.console import Console
-    from rich.progress import track
-
-    console = Console(stderr=True)
-    return track(items, "Grading", total, console=console, transient=True, refresh_per_second=4)
+def _pass_on_slip_days(assignment: Assignment, out: Path, waiting: Waiting) -> list[Move]:
+    """Bring up to date the later assignments, which have the slip days that this one leaves."""
+    moves = []
+    for other in (
+        graded_assignments(Course(assignment.root), out) if assignment.late.slip_days else ()
+    ):
+        earlier = other.due and assignment.due and other.due < assignment.due
+        if other.id != assignment.id and other.late.slip_days and not earlier:
+            with open_gradebook(out / other.id, waiting=waiting) as book:
+                grades = derive(book, other)
+                if not any(grade.unjudged for grade in grades.rows):
+                    write_outputs(book, grades)
+                    moves += take_moves(book, grades)
+    return moves

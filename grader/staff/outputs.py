@@ -1,32 +1,30 @@
-"""Writes what a gradebook's folder holds beside the gradebook, and tells the TA about it."""
+"""Writes what a gradebook's folder holds beside the gradebook."""
 
-import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
+from grader.course import Assignment
 from grader.errors import GraderFault
-from grader.gradebook.grades import Grade, Grades
-from grader.gradebook.store import Gradebook
+from grader.gradebook.derive import derive
+from grader.gradebook.grades import Grades
+from grader.gradebook.store import Gradebook, open_gradebook
 from grader.reports import html
 from grader.reports.sheets import grades_csv
 from grader.reports.text import printable
 
+type Waiting = Callable[[], object]  # called when another run holds the gradebook
+
+
+def unheard() -> None:
+    """Wait for the gradebook without a word."""
+
 
 def say(text: str = "") -> None:
-    """One line, whatever the text holds, and never one that a CI runner would obey."""
     print(printable(text).replace("\n", r"\n").replace("##[", "## ["))
 
 
-def say_waiting() -> None:
-    print("Waiting for another run on this gradebook to finish.", file=sys.stderr)
-
-
-def who(grade: Grade) -> str:
-    return f"{grade.id} ({grade.name})" if grade.name else grade.id
-
-
 def write_file(path: Path, pieces: Iterable[bytes]) -> None:
-    """The file is whole at every moment: the old one, or the new."""
+    """Replace a file so that it is whole at every moment: the old one, or the new."""
     draft = path.with_name(".unfinished")
     try:
         with draft.open("wb") as file:
@@ -40,9 +38,17 @@ def write_file(path: Path, pieces: Iterable[bytes]) -> None:
         ) from None
 
 
+def refresh(assignment: Assignment, out: Path, waiting: Waiting = unheard) -> Grades:
+    """Write the grades, the report and the feedback again, from the gradebook as it is."""
+    with open_gradebook(out / assignment.id, waiting=waiting) as book:
+        grades = derive(book, assignment)
+        write_outputs(book, grades)
+    return grades
+
+
 def write_outputs(book: Gradebook, grades: Grades) -> None:
     write_file(book.folder / "grades.csv", [grades_csv(grades)])
-    write_file(book.folder / "report.html", html.report(grades, book.submission))
+    write_file(book.folder / "report.html", html.report(grades, book.code))
     folder = book.folder / "feedback"
     folder.mkdir(exist_ok=True)
     names, old = html.page_names(grades), set(folder.glob("*.html"))

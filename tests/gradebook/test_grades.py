@@ -1,7 +1,5 @@
 """The late policy and the TA's adjustments, over stored raw scores."""
 
-import sqlite3
-from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 
@@ -13,7 +11,7 @@ from support import write
 
 from grader.course.late import LatePolicy
 from grader.errors import Refused
-from grader.gradebook.grades import derive, pin_adjustments
+from grader.gradebook.derive import derive, pin_adjustments
 from grader.gradebook.store import open_gradebook
 
 TWO_DAYS_LATE = {
@@ -69,7 +67,7 @@ def test_adjustments(assignment, rows, score):
         ("ada,score,-1,x", "not '-1'"),
         ("ada,score,nan,x", "not 'nan'"),
         ("ada,excused,no,x", "excused takes no value"),
-        ("ada,score,1,x\nada,score,2,y", ":3: ada has another score row on line 2"),
+        ("ada,score,1,x\nada,score,2,y", ":3: ada has another score row at adjustments.csv:2"),
     ],
 )
 def test_a_bad_adjustment_is_refused_with_its_line(assignment, rows, message):
@@ -131,23 +129,3 @@ def test_each_day_begun_counts(seconds, grace):
     days = LatePolicy(grace_minutes=grace).days_late(due, due + timedelta(seconds=seconds))
     overdue = seconds - 60 * grace
     assert days == 0 if overdue <= 0 else (days - 1) * 86400 < overdue <= days * 86400
-
-
-def test_a_partial_download_loses_nobody(tmp_path):
-    assignment = make_course(tmp_path)
-    take_in(assignment, {"doe_44_8801_a.py": SQUARES, "li_45_8802_a.py": RIGHT})
-    doe, li = take_in(assignment, {"44.py": RIGHT}).rows
-    assert (doe.name, doe.student.handin.layout, doe.score, li.score) == ("doe", "canvas", 30, 30)
-    assert "Not in the latest download" in warnings(li)
-    assert list(by_id(take_in(assignment, {"44.py": RIGHT}, prune=True))) == ["44"]
-
-
-def test_a_foreign_gradebook_is_left_alone(assignment):
-    path = assignment.root / "grades/1/gradebook.sqlite"
-    with closing(sqlite3.connect(path)) as db:
-        db.execute("PRAGMA user_version = 2")
-    with pytest.raises(Refused, match="has format 2"):
-        take_in(assignment, TWO_DAYS_LATE)
-    path.write_text("not a database, but long enough to have been one" * 10)
-    with pytest.raises(Refused, match="is damaged"):
-        take_in(assignment, TWO_DAYS_LATE)

@@ -10,11 +10,13 @@ from support import write
 
 from grader.course import Course
 from grader.course.files import fingerprint
-from grader.gradebook.grades import Standard, derive
+from grader.gradebook.derive import derive, pin_adjustments
+from grader.gradebook.records import Standard
 from grader.gradebook.store import open_gradebook
-from grader.intake.roster import read_roster
+from grader.intake.download import open_download
+from grader.lms.roster import read_roster
 from grader.result import Comparison, ExerciseResult, Failure, Grid, Result, TestResult
-from grader.staff.collect import collect
+from grader.staff.collect import read_attempts, store_handins
 
 SETTINGS = """
 title = "Warm-up"
@@ -135,8 +137,11 @@ def made_up_result(code):
     return Result("1", ("public",), ("cpu",), exercises)
 
 
-def take_in(assignment, download, roster=None, prune=False):
-    """Reads a zip of `download` (or a path) into the course's gradebook, with made-up results."""
+def take_in(assignment, download=None, roster=None, prune=False, judge=made_up_result):
+    """Reads a download into the course's gradebook, with made-up results, and returns the grades.
+
+    `download` is a path, the files of a zip, or hand-ins with their entries.
+    """
     root = assignment.root
     if isinstance(download, dict):
         download = write(root, {"download.zip": zipped(download)}) / "download.zip"
@@ -145,16 +150,31 @@ def take_in(assignment, download, roster=None, prune=False):
         book.remember("standard", standard)
         if roster:
             book.remember("roster", read_roster(write(root, {"roster.csv": roster}) / "roster.csv"))
-        collect(book, assignment, download, prune, on_new_work=lambda: None)
-        for student in book.students().values():
-            if student.work.submission:
-                code = "".join(
-                    c.text for c in book.submission(student.work.submission).sources[0].cells
-                )
-                book.add_result(
-                    student, made_up_result(code), standard.suite, standard.versions, ""
-                )
+        if isinstance(download, list):
+            store_handins(book, assignment, download)
+        elif download:
+            with open_download(download, assignment, skip=()) as read:
+                store_handins(book, assignment, read.handins, read.notices, prune=prune)
+        read_attempts(book, assignment, standard, on_new=lambda: None)
+        rows = derive(book, assignment).rows
+        for attempt in {a.number: a for grade in rows for a in grade.unjudged}.values():
+            cells = book.submission(attempt.work.submission).sources[0].cells
+            result = judge("".join(cell.text for cell in cells))
+            book.add_result(attempt, result, standard.suite, standard.versions, "")
+        pin_adjustments(book, assignment)
         return derive(book, assignment)
+
+
+def adjust(assignment, rows):
+    """Writes adjustments.csv, and returns the grades."""
+    folder = assignment.root / "grades" / assignment.id
+    write(folder, {"adjustments.csv": f"student,kind,value,reason\n{rows}"})
+    return take_in(assignment)
+
+
+def blackboard(student, day, content, file="warmup.py"):
+    """Returns a download of one file, handed in at noon on a day of March. The 4th is on time."""
+    return {f"HW_{student}_attempt_2027-03-{day:02}-12-00-00_{file}": content}
 
 
 def by_id(grades):
