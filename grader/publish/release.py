@@ -11,7 +11,7 @@ from msgspec import Struct
 from grader.authoring.scaffold import FOLDER_MAKEFILE
 from grader.authoring.verify import Verdict, new_engine, require_sound
 from grader.course import Assignment, Course, written
-from grader.course.files import given_files, tree
+from grader.course.files import given_files, is_test, tree
 from grader.errors import Refused
 from grader.publish import toolkit
 from grader.publish.leaks import refuse_leaks
@@ -22,6 +22,7 @@ from grader.student.work import notebook_file
 
 _GUIDE = "docs/students.md"
 _STUBS = ".grader/stubs"
+_MAX_PRISTINE = 2**20  # bytes, for a file that answers do not see
 
 
 class Release(Struct, frozen=True):
@@ -83,9 +84,13 @@ def _generated(assignment: Assignment, public: Files) -> Files:
         made[written.FILE] = written.blank_file(assignment).encode()
     if assignment.modules == [assignment.stub.name]:
         made[notebook_file(assignment).name] = build_notebook(assignment).encode()
-    files = {f"assignments/{assignment.id}/{name}": data for name, data in (made | public).items()}
-    stubs = (name for name in given_files(assignment) if name in public)
-    return files | {f"{_STUBS}/{assignment.id}/{name}": public[name] for name in stubs}
+    files, given = made | public, given_files(assignment)
+    # The pristine copies tell what a student has changed.
+    return {f"assignments/{assignment.id}/{name}": data for name, data in files.items()} | {
+        f"{_STUBS}/{assignment.id}/{name}": data
+        for name, data in files.items()
+        if name in given or (len(data) < _MAX_PRISTINE and not is_test(assignment, name))
+    }
 
 
 def _was_released(assignment: Assignment, ledger: Ledger) -> bool:

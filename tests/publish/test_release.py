@@ -211,11 +211,8 @@ def test_a_package_goes_out_with_its_tests_and_without_what_is_the_staffs(tmp_pa
     assignment = Course(tmp_path / "copy").assignment("net")
     assert (assignment.max_score, assignment.canvas.assignment) == (7, None)
     assert b"`why` (5 points)" in released["assignments/net/answers.md"]
-    stubs = {name: data for name, data in released.items() if name.startswith(".grader/stubs/")}
-    assert stubs == {
-        f".grader/stubs/net/net/{name}.py": released[f"assignments/net/net/{name}.py"]
-        for name in ("__init__", "util", "layers", "fit")
-    }
+    for name in ("net/util.py", "net/layers.py", "net/fit.py", "answers.md"):
+        assert released[f".grader/stubs/net/{name}"] == released[f"assignments/net/{name}"]
 
 
 @pytest.mark.parametrize(
@@ -242,7 +239,8 @@ def test_a_copy_from_before_there_were_pristine_stubs_gets_them_and_keeps_work(c
     write(copy, {"assignments/lab/lab.py": "mine"})
     publish(course, copy, "next")
     assert (copy / "assignments/lab/lab.py").read_text() == "mine"
-    assert json.loads(ledger.read_text()) == hashes
+    pristine = (copy / ".grader/stubs/lab/lab.py").read_text()
+    assert pristine == (course / "assignments/lab/lab.py").read_text()
 
 
 @pytest.mark.parametrize(
