@@ -1,5 +1,86 @@
 """Commands for marking by hand."""
 
+import getpass
+import sys
+from pathlib import Path
+from typing import Annotated
+
 import typer
+from typer import Option
+
+from grader.cli.options import AssignmentId, CourseOption
+from grader.cli.staff import OutOption
+from grader.errors import Refused
+lazy from grader.cli.staff_text import say, say_waiting
+lazy from grader.course import Assignment, Course
+lazy from grader.gradebook.grades import Grades
+lazy from grader.gradebook.store import open_gradebook
+lazy from grader.marking.desk import Desk
+lazy from grader.marking.server import serve
+lazy from grader.marking.sheet import RefusedRows, export_marks, import_marks
+lazy from grader.reports.text import printable
+lazy from grader.staff.outputs import refresh
 
 commands = typer.Typer()
+
+
+@commands.command()
+def mark(
+    id: AssignmentId = None,
+    sheet: Annotated[
+        Path | None,
+        Option("--import", metavar="CSV", help="Read marks: student, question, points, comment."),
+    ] = None,
+    replace: Annotated[
+        bool, Option("--replace", help="Let imported marks replace different ones.")
+    ] = False,
+    export: Annotated[
+        Path | None, Option(metavar="CSV", help="Write the marks, for --import elsewhere.")
+    ] = None,
+    by: Annotated[
+        str | None,
+        Option(metavar="NAME", help="Who is marking, if not your login name; whose to export."),
+    ] = None,
+    port: Annotated[
+        int, Option(min=0, max=65535, metavar="N", help="The app's port; 0 takes a free one.")
+    ] = 0,
+    out: OutOption = Path("grades"),
+    course: CourseOption = None,
+) -> None:
+    """Mark written answers and comment on code, in your browser or from a CSV file."""
+    if (sheet and export) or (replace and not sheet):
+        raise Refused("Give --import, with --replace if need be, or else --export.")
+    assignment = Course.find(course).assignment(id)
+    if export:
+        with open_gradebook(out / assignment.id) as book:
+            say(f"Wrote {export}. Rows: {export_marks(Desk(book, assignment), export, by)}.")
+    elif sheet:
+        _import(assignment, out, sheet, by or getpass.getuser(), replace)
+    else:
+        serve(assignment, out, port=port, author=by or getpass.getuser(), started=_say_address)
+        say(f"The marks are saved, and {out / assignment.id} is up to date.")
+
+
+def _say_address(address: str) -> None:
+    print(f"Open {address}\nEach mark is saved as you give it. Ctrl-C stops the app.", flush=True)
+
+
+def _import(assignment: Assignment, out: Path, sheet: Path, author: str, replace: bool) -> None:
+    try:
+        with open_gradebook(out / assignment.id) as book:
+            done = import_marks(Desk(book, assignment), sheet, author, overwrite=replace)
+    except RefusedRows as refused:
+        for row in refused.rows:
+            print(printable(row), file=sys.stderr)
+        raise
+    for notice in done.notices:
+        say(notice)
+    say(f"New marks: {done.marks}. New comments: {done.comments}. Unchanged: {done.unchanged}.")
+    _say_progress(refresh(assignment, out, say_waiting))
+
+
+def _say_progress(grades: Grades) -> None:
+    if unmarked := sum(grade.status == "unmarked" for grade in grades.rows):
+        say(f"Students who still have an unmarked answer: {unmarked}.")
+    if changed := [g.id for g in grades.rows if any(m.changed for m in g.marked.marks.values())]:
+        say(f"These have changed an answer since it was marked: {', '.join(changed)}.")

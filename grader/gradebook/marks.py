@@ -3,7 +3,7 @@
 import hashlib
 import sqlite3
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from decimal import Decimal
 from typing import cast
 
@@ -88,11 +88,15 @@ class Marks:
         self._strangers: set[str] = set()
         self._answers: dict[str, dict[str, str]] = {}
         self.number = 0  # of the last entry
-        self.catch_up(db)
+        self._take_in(marks_log.read(db))
 
     def catch_up(self, db: sqlite3.Connection) -> None:
         """Read the entries that were added since the last call."""
-        for entry in marks_log.read(db, self.number):
+        if entries := [*marks_log.read(db, self.number)]:
+            self._take_in(entries)
+
+    def _take_in(self, entries: Iterable[Entry[Given | None]]) -> None:
+        for entry in entries:
             student = entry.student and self._find(entry.student)
             if student is None:
                 student = entry.student

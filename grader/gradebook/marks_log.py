@@ -38,7 +38,7 @@ class Mark(Value, frozen=True):
     points: Decimal | None  # beyond those of the ticks; None leaves the answer unmarked
     ticks: tuple[Item, ...] = ()  # as they read when they were given
     comment: str = ""
-    work: str = ""  # the fingerprint of the submission that was marked
+    work: str | None = ""  # the fingerprint of the submission that was marked, if it is here
     answer: str = ""  # and of its answer
     sheet: str = ""  # the path of the file that it was imported from
 
@@ -88,6 +88,10 @@ def read(db: sqlite3.Connection, after: int = 0) -> Iterator[Entry[Given | None]
     rows = db.execute("SELECT * FROM marking WHERE number > ? ORDER BY number", (after,))
     for number, student, subject, author, given_at, value in rows:
         yield Entry(number, student, subject, author, given_at, _decoder.decode(value))
+
+
+def last_number(db: sqlite3.Connection) -> int:
+    return int(db.execute("SELECT coalesce(max(number), 0) FROM marking").fetchone()[0])
 
 
 def add(

@@ -14,15 +14,16 @@ from markupsafe import Markup
 
 from grader.gradebook.grades import Grade, Grades
 from grader.reports import statistics
+from grader.reports.scores import explain_score
 from grader.reports.text import printable
 from grader.result import ExerciseResult
 from grader.submission import Submission
 
 FEEDBACK_MARK = b'<meta name="generator" content="grader">'
 
-_TEMPLATES = Path(__file__).with_name("templates")
-_environment = Environment(
-    loader=FileSystemLoader(_TEMPLATES),
+TEMPLATES = Path(__file__).with_name("templates")
+environment = Environment(
+    loader=FileSystemLoader(TEMPLATES),
     autoescape=True,
     auto_reload=False,
     finalize=lambda value: printable(value) if type(value) is str else value,
@@ -34,12 +35,12 @@ _environment = Environment(
 
 @cache
 def _parts() -> Any:
-    return _environment.get_template("parts.html").module
+    return environment.get_template("parts.html").module
 
 
 @cache
-def _asset(name: str) -> Markup:
-    return Markup((_TEMPLATES / name).read_text(encoding="utf-8"))
+def asset(name: str) -> Markup:
+    return Markup((TEMPLATES / name).read_text(encoding="utf-8"))
 
 
 @lru_cache(maxsize=1024)
@@ -54,11 +55,29 @@ def _json(value: object) -> Markup:
     return Markup(text.replace("</", r"<\/").replace("<!", r"\u003c!"))
 
 
-_environment.globals.update(asset=_asset, draw=_exercise, json=_json)
+def _who(grade: Grade) -> str:
+    return f"{grade.name} ({grade.id})" if grade.name else grade.id
+
+
+def search_words(grade: Grade) -> str:
+    """Return all by which a TA may look for a student."""
+    ids = grade.person.ids.values() if grade.person else ()
+    words = grade.id, grade.name, *ids, *(handin.id for handin in grade.own)
+    return " ".join(dict.fromkeys([*words, grade.group, grade.status]))
+
+
+environment.globals.update(
+    asset=asset,
+    draw=_exercise,
+    explain_score=explain_score,
+    json=_json,
+    search_words=search_words,
+    who=_who,
+)
 
 
 def page_names(grades: Grades) -> dict[str, str]:
-    """A file name for each id that is safe and distinct on every file system."""
+    """Return a file name for each id that is safe and distinct on every file system."""
     plain = {g.id: re.sub(r"^\W|[^\w.@-]", "_", g.id)[:60] for g in grades.rows}
     uses = Counter(name.casefold() for name in plain.values())
     return {
@@ -69,43 +88,49 @@ def page_names(grades: Grades) -> dict[str, str]:
     }
 
 
+def _has_page(grade: Grade) -> bool:
+    return bool(grade.record or grade.marked.comments or grade.marked.marks)
+
+
 def feedback_pages(grades: Grades) -> Iterator[tuple[Grade, bytes]]:
-    """The template gets no hidden detail, and none of the TA's notes or reasons."""
-    template, maximum = _environment.get_template("feedback.html"), grades.max_score
-    for grade in grades.rows:
-        if grade.record:
-            result = grade.record.result.for_student()
-            page = template.render(
-                assignment=grades.assignment,
-                who=f"{grade.name} ({grade.id})" if grade.name else grade.id,
-                file=grade.file,
-                result=result,
-                summary=_parts().summary(grade, maximum, result),
-            )
-            yield grade, page.encode()
+    """Yield each student's page, which has no hidden detail and none of the staff's notes."""
+    template = environment.get_template("feedback.html")
+    for grade in filter(_has_page, grades.rows):
+        result = grade.record.result.for_student() if grade.record else None
+        page = template.render(
+            assignment=grades.assignment,
+            who=_who(grade),
+            group=grade.group,
+            file=grade.file,
+            result=result,
+            summary=_parts().summary(grade, grades.assignment, result),
+        )
+        yield grade, page.encode()
 
 
 def report(grades: Grades, submission: Callable[[str], Submission]) -> Iterator[bytes]:
-    """In pieces, so that a large class's code is never in memory at once."""
+    """Yield the class report in pieces, so that a large class's code is never in memory at once."""
     outcomes = statistics.outcomes(grades)
     numbers = {exercise: number for number, exercise in enumerate(outcomes)}
-    maximum = grades.max_score
+    assignment, pages = grades.assignment, page_names(grades)
 
     def detail(grade: Grade) -> dict[str, object]:
-        """What the page's script needs to show one student."""
+        """Return what the page's script needs to show one student."""
         result = grade.record.result if grade.record else None
-        hash = grade.submission
         return {
-            "summary": _parts().summary(grade, maximum, result),
+            "summary": _parts().summary(grade, assignment, result),
             "staff": _parts().for_staff(grade),
             "exercises": [numbers[e] for e in result.exercises] if result else [],
-            "code": submission(hash).sources if hash else (),
+            "code": submission(grade.submission).sources if grade.submission else (),
+            "page": pages[grade.id] if _has_page(grade) else None,
         }
 
-    stream = _environment.get_template("report.html").stream(
+    stream = environment.get_template("report.html").stream(
         grades=grades,
-        assignment=grades.assignment,
-        maximum=maximum,
+        assignment=assignment,
+        maximum=grades.max_score,
+        in_process=[name for name, e in assignment.exercises.items() if e.in_process is not None],
+        grouped=any(grade.group for grade in grades.rows),
         row_of={grade.id: row for row, grade in enumerate(grades.rows)},
         counts=Counter(grade.status for grade in grades.rows),
         judged=sum(grade.record is not None for grade in grades.rows),

@@ -4,21 +4,20 @@ const stored = (id) => JSON.parse(document.getElementById(id).textContent);
 const element = (tag, text) => Object.assign(document.createElement(tag), { textContent: text });
 
 // Laying out thousands of rows takes seconds, so only the first are shown until asked.
-const FIRST = 200;
+const FIRST = 1000;
 const rows = [...$("tbody").rows].map((node, number) => {
   const cells = [...node.cells].map((cell) => cell.textContent);
-  const words = cells.slice(0, 3).join(" ").toLowerCase();
-  return { node, number, cells, words, hash: node.querySelector("a").hash };
+  return { node, number, cells, words: node.dataset.words, hash: node.querySelector("a").hash };
 });
 let chosen = null;
 
 function list(limit = FIRST) {
-  const words = $("#search").value.toLowerCase().split(/\s+/);
-  const found = rows.filter(
-    (row) => (!chosen || chosen.has(row.number)) && words.every((word) => row.words.includes(word)),
-  );
+  const matches = searchFor($("#search").value);
+  const found = rows.filter((row) => (!chosen || chosen.has(row.number)) && matches(row.words));
   $("tbody").replaceChildren(...found.slice(0, limit).map((row) => row.node));
-  $("#shown").textContent = `${found.length} of ${rows.length}`;
+  $(".scroll").scrollTop = limit === FIRST ? 0 : $(".scroll").scrollTop;
+  $("#shown").textContent = `${Math.min(found.length, limit)} of ${rows.length}`;
+  $("#more").textContent = `Show all ${found.length}`;
   $("#more").hidden = found.length <= limit;
   $("#filter").hidden = !chosen;
 }
@@ -29,7 +28,7 @@ function sort(heading) {
   for (const other of heading.parentNode.cells) other.ariaSort = null;
   heading.ariaSort = sign > 0 ? "ascending" : "descending";
   const text = new Intl.Collator(undefined, { numeric: true }).compare;
-  const compare = column < 3 ? text : (a, b) => (a || -1) - (b || -1);
+  const compare = column < 3 ? text : (a, b) => (a || -1) - (b || -1) || text(a, b);
   rows.sort((a, b) => sign * compare(a.cells[column], b.cells[column]));
   list();
 }
@@ -40,6 +39,8 @@ function openStudent() {
   const student = stored(`s${row.number}`);
   const [id, name] = row.cells;
   $("#who").textContent = name ? `${name} (${id})` : id;
+  $("#feedback").hidden = !student.page;
+  $("#feedback").href = `feedback/${encodeURIComponent(student.page)}`;
   // The grader drew and escaped these parts. Code goes in as text only.
   const exercises = student.exercises.map((number) => stored(`e${number}`));
   $("#results").innerHTML = student.summary + student.staff + exercises.join("");
@@ -63,11 +64,12 @@ document.addEventListener("click", ({ target }) => {
     $("#search").value = "";
     list();
     $("#students").scrollIntoView();
-  } else if (target.closest("th")) {
+    $("#students").focus();
+  } else if (target.closest("#students th")) {
     sort(target.closest("th"));
   }
 });
-$("#filter").onclick = () => ((chosen = null), list());
+$("#filter").onclick = () => ((chosen = null), list(), $("#students").focus());
 $("#more").onclick = () => list(Infinity);
 $("#search").oninput = () => list();
 $("dialog").onclose = () => $("dialog").open || history.replaceState(null, "", "#");
