@@ -1,7 +1,10 @@
 """Assignment 2.2: tensor operations. README.md explains each idea.
 
 Unless a docstring says otherwise, a result has the dtype and device of its input, the inputs keep
-their values, and dim may be negative. A forbidden function is also forbidden as a tensor method.
+their values, and dim may be negative. Inputs hold finite floats or integers, need not be
+contiguous, and have no axis of length 0.
+
+A forbidden function is forbidden by every road: as a method, in place, as a layer, or in NumPy.
 """
 
 import torch
@@ -11,10 +14,10 @@ from torch import Tensor
 def linspace(start: float, end: float, steps: int) -> Tensor:
     """Return `steps` evenly spaced values from start to end, both included.
 
-    The result has shape (steps,) and is float32 on the CPU, even if start and end are ints.
-    end may be below start. steps is at least 1, and a single step gives [start].
+    The result is a new float32 tensor of shape (steps,) on the CPU, even if start and end are ints.
+    end may be below start, or equal. steps is at least 1, and a single step gives [start].
 
-    Forbidden: linspace, of torch or NumPy.
+    Forbidden: linspace.
     """
     raise NotImplementedError
 
@@ -22,9 +25,21 @@ def linspace(start: float, end: float, steps: int) -> Tensor:
 def eye(rows: int, columns: int) -> Tensor:
     """Return a (rows, columns) matrix with ones on the main diagonal and zeros elsewhere.
 
-    It need not be square. The result is float32 on the CPU.
+    It need not be square. The result is a new float32 tensor on the CPU.
 
-    Forbidden: torch.eye, nn.init.eye_, and NumPy's eye and identity.
+    Forbidden: eye and identity.
+    """
+    raise NotImplementedError
+
+
+def addcdiv(x: Tensor, numerator: Tensor, denominator: Tensor, value: float) -> Tensor:
+    """Return x plus value times numerator over denominator, element by element.
+
+    The three tensors have one float dtype and one device, which the result has too. They broadcast
+    against each other, so the result may be larger than x. The denominator is never 0, but value
+    may be. No input changes.
+
+    Forbidden: addcdiv.
     """
     raise NotImplementedError
 
@@ -48,13 +63,26 @@ def flatten_rows(x: Tensor) -> Tensor:
     raise NotImplementedError
 
 
+def broadcast_pair(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
+    """Return a and b, both stretched to the shape that broadcasting gives them.
+
+    Shapes (3, 1) and (4,) give two tensors of shape (3, 4). An input may have no axes at all.
+    Each result is a view of its input, with its dtype and device: nothing is copied.
+    Raise ValueError if the shapes do not fit.
+
+    Forbidden: broadcast_tensors and NumPy's broadcast_arrays.
+    """
+    raise NotImplementedError
+
+
 def stack(tensors: list[Tensor], dim: int) -> Tensor:
     """Join one or more tensors of one shape along a new axis, which is axis dim of the result.
 
     Three tensors of shape (2, 4) give (3, 2, 4) for dim 0, (2, 3, 4) for dim 1, and (2, 4, 3) for
-    dim 2 or -1. The result has their dtype and device. Build it from unsqueeze and cat.
+    dim 2 or -1. The tensors may have no axes at all. The result has their dtype and device.
 
-    Forbidden: torch's stack, hstack, vstack, dstack, column_stack and row_stack; NumPy's stack.
+    Advice: unsqueeze and cat are enough.
+    Forbidden: stack, hstack, vstack, dstack, column_stack and row_stack.
     """
     raise NotImplementedError
 
@@ -62,10 +90,22 @@ def stack(tensors: list[Tensor], dim: int) -> Tensor:
 def masked_select(x: Tensor, mask: Tensor) -> Tensor:
     """Return the elements of x where the boolean mask is True, in reading order.
 
-    x and mask are first broadcast against each other, so either may be the smaller. The result has
-    one axis, which is empty if nothing is selected, and the dtype and device of x.
+    x and mask are first broadcast against each other, so either may be the smaller, or have no
+    axes. The result has one axis, which is empty if nothing is selected, and the dtype and device
+    of x.
 
-    Forbidden: torch.masked_select.
+    Forbidden: masked_select.
+    """
+    raise NotImplementedError
+
+
+def clamp_(x: Tensor, low: float, high: float) -> Tensor:
+    """In place, raise the elements of x below low to low, and lower those above high to high.
+
+    Return x itself, not a copy. x has any shape, and keeps its dtype and device.
+    low is at most high, and both are ints if x holds integers.
+
+    Forbidden: clamp, clip, clamp_min, clamp_max and hardtanh.
     """
     raise NotImplementedError
 
@@ -84,7 +124,7 @@ def gather(x: Tensor, dim: int, index: Tensor) -> Tensor:
     The result has the shape of index, and the dtype and device of x. If x is tracked, gradients
     flow back to it. Neither input changes.
 
-    Forbidden: torch.gather, torch.take_along_dim and NumPy's take_along_axis.
+    Forbidden: gather, take_along_dim and NumPy's take_along_axis.
     """
     raise NotImplementedError
 
@@ -101,41 +141,7 @@ def scatter(x: Tensor, dim: int, index: Tensor, src: Tensor) -> Tensor:
 
     The result has the shape, dtype and device of x. No input changes.
 
-    Forbidden: scatter, scatter_add, scatter_reduce, their in-place forms; NumPy's put_along_axis.
-    """
-    raise NotImplementedError
-
-
-def broadcast_pair(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
-    """Return a and b, both stretched to the shape that broadcasting gives them.
-
-    Shapes (3, 1) and (4,) give two tensors of shape (3, 4). An input may have no axes at all.
-    Each result is a view of its input, with its dtype and device: nothing is copied.
-    Raise ValueError if the shapes do not fit.
-
-    Forbidden: torch.broadcast_tensors and NumPy's broadcast_arrays.
-    """
-    raise NotImplementedError
-
-
-def addcdiv(x: Tensor, numerator: Tensor, denominator: Tensor, value: float) -> Tensor:
-    """Return x plus value times numerator over denominator, element by element.
-
-    The three tensors have one float dtype and one device, which the result has too. They broadcast
-    against each other, so the result may be larger than x. No input changes.
-
-    Forbidden: addcdiv and addcdiv_.
-    """
-    raise NotImplementedError
-
-
-def clamp_(x: Tensor, low: float, high: float) -> Tensor:
-    """In place, raise the elements of x below low to low, and lower those above high to high.
-
-    Return x itself, not a copy. x has any shape, and keeps its dtype and device.
-    low is at most high, and both are ints if x holds integers.
-
-    Forbidden: clamp, clip, clamp_min, clamp_max, hardtanh, their in-place forms; NumPy's clip.
+    Forbidden: scatter, scatter_add, scatter_reduce and NumPy's put_along_axis.
     """
     raise NotImplementedError
 
@@ -145,9 +151,10 @@ def standardize(x: Tensor, dim: int) -> Tensor:
 
     With n elements along dim, that deviation is sqrt(sum((x - mean) ** 2) / (n - 1)).
     x is a float tensor with any number of axes; n is at least 2, and the deviation is never 0.
-    The result has the shape, dtype and device of x, which does not change. Build it from sums.
+    The result has the shape, dtype and device of x, which does not change.
 
-    Forbidden: torch's mean, nanmean, std, var, std_mean and var_mean; NumPy's mean, std and var.
+    Advice: sums are enough.
+    Forbidden: mean, nanmean, average, std, var, std_mean and var_mean.
     """
     raise NotImplementedError
 
@@ -158,7 +165,7 @@ def topk(x: Tensor, k: int, dim: int) -> tuple[Tensor, Tensor]:
     Both have the shape of x, except for a length of k along dim, and are on its device. values has
     the dtype of x, and indices is int64. k is from 1 to the length along dim. There are no ties.
 
-    Forbidden: torch.topk. You may use sort.
+    Forbidden: topk. You may use sort.
     """
     raise NotImplementedError
 
@@ -169,9 +176,9 @@ def bmm(a: Tensor, b: Tensor) -> Tensor:
         result[t, i, j] = the sum over p of a[t, i, p] * b[t, p, j]
 
     a and b have one float dtype and one device, which the result has too.
-    Build it from broadcasting and a sum.
 
-    Forbidden: the @ operator; torch's bmm, baddbmm, matmul, mm, addmm, mv, dot, inner, einsum and
-    tensordot; NumPy's matmul, dot and einsum.
+    Advice: broadcasting and a sum are enough.
+    Forbidden: the @ operator and every ready-made product of vectors or matrices, such as bmm,
+    baddbmm, matmul, mm, addmm, mv, dot, inner, einsum, tensordot and linear.
     """
     raise NotImplementedError

@@ -2,7 +2,8 @@
 
 In every exercise the tensors are float32 or float64, and arrive untracked. You may turn tracking
 on for them or work on copies, but their values must stay as they were. A result has the dtype and
-device of the input, and may carry a graph.
+device of the input, and may carry a graph. A tensor need not be contiguous, and "any shape"
+includes (), which has no axes.
 """
 
 import torch
@@ -33,7 +34,7 @@ def jacobian(f, x):
     x has shape (n,), f(x) has shape (m,), and the result has shape (m, n). m may be less than n or
     more, and either may be 1. Where an output ignores an input, the derivative is 0.
 
-    Build it row by row, with backward() or torch.autograd.grad.
+    Advice: build it row by row, with backward() or torch.autograd.grad.
     Forbidden: torch.autograd.functional and torch.func.
     """
     raise NotImplementedError
@@ -77,6 +78,7 @@ def second_derivative(f, x):
 def evaluate(f, x):
     """Return f(x), with grad mode off while f runs.
 
-    Afterwards grad mode is as it was before the call, whether that was on or off.
+    Afterwards grad mode is as it was before the call, whether that was on or off, and even if f
+    raises an exception, which reaches the caller.
     """
     raise NotImplementedError

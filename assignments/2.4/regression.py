@@ -2,6 +2,9 @@
 
 The model is x @ w + b, with x of shape (n, d), w (d, 1), b (1,) and the targets y (n, 1). The loss
 is half the sum of the squared errors. Either of n and d may be 1.
+
+A learning rate is 0 or more. Take every step that is asked for, at that rate, however small or
+large the loss is.
 """
 
 import numpy as np
@@ -14,7 +17,7 @@ def numpy_grads(x, y, w, b):
     x (n, d), y (n, 1), w (d, 1) and b (1,) are float64 NumPy arrays, and stay as they were. The
     results are float64 arrays, shaped like w and b.
 
-    NumPy only. Forbidden: making tensors from the arrays, autograd, torch.func and torch.optim.
+    NumPy only. Forbidden: all of torch.
     """
     raise NotImplementedError
 
@@ -26,7 +29,7 @@ def fit_numpy(x, y, w, b, lr, steps):
     gradients. steps may be 0. x (n, d), y (n, 1), w (d, 1) and b (1,) are float64 NumPy arrays,
     and stay as they were. The results are float64 arrays, shaped like w and b.
 
-    NumPy only. Forbidden: making tensors from the arrays, autograd, torch.func and torch.optim.
+    NumPy only. Forbidden: all of torch.
     """
     raise NotImplementedError
 
@@ -36,7 +39,7 @@ def sgd_step(params, lr):
 
     Each tensor stays the same object, and a leaf with the requires_grad, shape and dtype that it
     had. A cleared gradient is None or zeros. A tensor whose .grad is None, frozen or just unused,
-    is skipped. Grad mode stays as it was. Nothing needs to be returned.
+    is skipped. Grad mode stays as it was, on or off. Nothing needs to be returned.
 
     Forbidden: torch.optim.
     """

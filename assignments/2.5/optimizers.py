@@ -1,4 +1,8 @@
-"""Assignment 2.5: losses and optimizers."""
+"""Assignment 2.5: losses and optimizers.
+
+A learning rate is 0 or more, and stays the same however long a run is. "Any shape" includes (),
+which has no axes.
+"""
 
 import torch
 
@@ -6,9 +10,9 @@ import torch
 def mse_loss(prediction, target):
     """Return the mean of the squared differences, over all the elements.
 
-    The two tensors have one shape, of any rank. Raise ValueError if their shapes differ, even when
-    they would broadcast. The result is a scalar tensor with their dtype and device, and gradients
-    flow through it to both. Their values stay as they were.
+    The two tensors have any shape, but the same one. Raise ValueError if their shapes differ, even
+    when they would broadcast. The result is a scalar tensor with their dtype and device, and
+    gradients flow through it to both. Their values stay as they were.
 
     Forbidden: torch.nn.MSELoss and torch.nn.functional.mse_loss.
     """
@@ -42,8 +46,8 @@ class SGD:
     def step(self):
         """For each parameter p: v = momentum * v + p.grad, and then p moves by -lr * v.
 
-        p changes in place, and stays a tracked leaf. A parameter whose .grad is None is skipped:
-        neither it nor its velocity changes.
+        p changes in place, and stays a tracked leaf. Its .grad, and grad mode, stay as they were.
+        A parameter whose .grad is None is skipped: neither it nor its velocity changes.
         """
         raise NotImplementedError
 
@@ -58,9 +62,10 @@ def calibrate(readings, celsius):
     Best means the least mean squared error, and each number must be within 0.1% of its best value.
     Return them as floats or as tensors of one element. readings and celsius are untracked float32
     or float64 tensors of shape (n,), whose values stay as they were. Either may be of any scale
-    and far from 0, and neither is constant.
+    and far from 0, and neither is constant. Neither best value is 0.
 
-    Use gradient descent; torch.optim is allowed. Forbidden: lstsq, solve, inv and pinv of
-    torch.linalg and numpy.linalg, torch.inverse, torch.pinverse and numpy.polyfit.
+    Advice: practise gradient descent here; torch.optim is allowed.
+    Forbidden: ready-made fits and solvers, of torch or NumPy, such as lstsq, solve, inv, pinv,
+    polyfit and Polynomial.fit.
     """
     raise NotImplementedError

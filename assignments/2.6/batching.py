@@ -1,6 +1,7 @@
 """Assignment 2.6: data and mini-batches. README.md explains each idea.
 
-Tensors arrive untracked, and every function leaves their values as they were.
+Tensors arrive untracked, and every function leaves their values as they were. They need not be
+contiguous.
 """
 
 import csv
@@ -22,7 +23,8 @@ def read_table(text: str) -> tuple[Tensor, Tensor]:
     features, of shape (n, d).
 
     Blank lines, with no characters on them, are skipped, and the text may or may not end in a
-    newline. In any column, a cell that is empty or says nan, in any letter case, is NaN.
+    newline. In any column, a cell that is empty or says nan, in any letter case, is NaN. A row of
+    nothing but such cells is still a row.
     """
     raise NotImplementedError
 
@@ -43,7 +45,8 @@ def data_iter(features: Tensor, labels: Tensor, batch_size: int = 4) -> Batches:
 
     - Every row comes exactly once, together with its own label.
     - Batches have batch_size rows. If fewer remain, one last, short batch holds them.
-    - The rows are shuffled, across batches, and anew on each call.
+    - The rows are shuffled anew on each call, and well: a row is as likely to land in a batch as
+      any other row is, whichever rows were its neighbours.
     - Both tensors keep their dtype, their device and their other axes. Neither input changes.
 
     A generator, a list or any other iterable will do, and so will any source of randomness.
@@ -60,7 +63,8 @@ def fit_minibatch(
 
     Start from the given w, of shape (d, 1), and b, of shape (1,); neither changes. Call
     make_batches() exactly once for each epoch, of which there may be 0. It gives an iterable of
-    pairs (x, y) of shapes (rows, d) and (rows, 1), where rows varies from batch to batch.
+    pairs (x, y) of shapes (rows, d) and (rows, 1), where rows varies from batch to batch. The
+    batches do not change either.
 
     For each batch, in order, take one step of -lr times the gradient of the mean squared error
     of that batch. The results have the shapes, dtype and device of w and b, and may be tracked.

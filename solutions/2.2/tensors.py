@@ -16,6 +16,10 @@ def eye(rows: int, columns: int) -> Tensor:
     return on_diagonal.to(torch.float32)
 
 
+def addcdiv(x: Tensor, numerator: Tensor, denominator: Tensor, value: float) -> Tensor:
+    return x + value * (numerator / denominator)
+
+
 def channels_last(images: Tensor) -> Tensor:
     return images.permute(0, 2, 3, 1)
 
@@ -25,6 +29,15 @@ def flatten_rows(x: Tensor) -> Tensor:
     return x.reshape(len(x), -1)
 
 
+def broadcast_pair(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
+    common: list[int] = []
+    for left, right in zip_longest(reversed(a.shape), reversed(b.shape), fillvalue=1):
+        if left != right and 1 not in (left, right):
+            raise ValueError(f"shapes {tuple(a.shape)} and {tuple(b.shape)} do not broadcast")
+        common.insert(0, right if left == 1 else left)
+    return a.expand(common), b.expand(common)
+
+
 def stack(tensors: list[Tensor], dim: int) -> Tensor:
     return torch.cat([tensor.unsqueeze(dim) for tensor in tensors], dim)
 
@@ -32,6 +45,12 @@ def stack(tensors: list[Tensor], dim: int) -> Tensor:
 def masked_select(x: Tensor, mask: Tensor) -> Tensor:
     values, chosen = torch.broadcast_tensors(x, mask)
     return values[chosen]
+
+
+def clamp_(x: Tensor, low: float, high: float) -> Tensor:
+    x[x < low] = low
+    x[x > high] = high
+    return x
 
 
 def coordinate_grids(index: Tensor) -> list[Tensor]:
@@ -53,25 +72,6 @@ def scatter(x: Tensor, dim: int, index: Tensor, src: Tensor) -> Tensor:
     written = x.clone()
     written[tuple(targets)] = src[tuple(sources)]
     return written
-
-
-def broadcast_pair(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
-    common: list[int] = []
-    for left, right in zip_longest(reversed(a.shape), reversed(b.shape), fillvalue=1):
-        if left != right and 1 not in (left, right):
-            raise ValueError(f"shapes {tuple(a.shape)} and {tuple(b.shape)} do not broadcast")
-        common.insert(0, right if left == 1 else left)
-    return a.expand(common), b.expand(common)
-
-
-def addcdiv(x: Tensor, numerator: Tensor, denominator: Tensor, value: float) -> Tensor:
-    return x + value * (numerator / denominator)
-
-
-def clamp_(x: Tensor, low: float, high: float) -> Tensor:
-    x[x < low] = low
-    x[x > high] = high
-    return x
 
 
 def standardize(x: Tensor, dim: int) -> Tensor:
