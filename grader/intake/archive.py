@@ -62,7 +62,7 @@ def on_disk(path: Path) -> Entry:
     return _named((path.name,), partial(io.FileIO, path), path.stat().st_size)
 
 
-def walk(root: Path, *, skip: Container[str] = (), follow_links: bool = False) -> Iterator[Entry]:
+def walk(root: Path, *, skip: Container[str] = (), linked_files: bool = False) -> Iterator[Entry]:
     """Yield the files under a folder, the shallowest first, and no virtual environment's.
 
     An empty or unreadable folder is listed too, so that its student is not overlooked.
@@ -82,9 +82,9 @@ def walk(root: Path, *, skip: Container[str] = (), follow_links: bool = False) -
             continue
         for item in items:
             here = (*parts, item.name)
-            if item.is_dir(follow_symlinks=follow_links):
+            if item.is_dir(follow_symlinks=False):
                 folders.append((item.path, here))
-            elif item.is_file(follow_symlinks=follow_links):
+            elif item.is_file(follow_symlinks=linked_files):
                 yield _named(here, partial(io.FileIO, item.path), item.stat().st_size)
             else:
                 yield _named(here, hazard=Hazard.LINK if item.is_symlink() else Hazard.SPECIAL)

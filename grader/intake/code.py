@@ -1,33 +1,56 @@
-"""A file of answers, and the helper modules that it imports, as a Submission."""
+"""A student's work on their own disk, and the model solution, as Submissions."""
 
+import fnmatch
 import re
-from collections.abc import Callable, Iterator, Mapping
-from pathlib import Path, PurePosixPath
+import unicodedata
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
 
-from grader.course import Assignment
-from grader.course.files import is_test, tree
+from grader.course import Assignment, written
+from grader.course.files import is_students, is_test, tree
 from grader.errors import Refused
-from grader.intake.notebook import read_notebook
-from grader.submission import Cell, Source, Submission
+from grader.intake.archive import CODE, on_disk, scan, walk
+from grader.intake.choose import the_one
+from grader.intake.files import MAX_FILE_BYTES, read_within_limits
+from grader.intake.notebook import Notebook
+from grader.intake.places import root_of
+from grader.intake.references import References
+from grader.intake.tree import Packed, Tree
+from grader.lms.entry import Entry
+from grader.lms.handin import grouped
+from grader.submission import Cell, Submission
 
-MAX_FILE_BYTES = 50 * 2**20  # a notebook holds its plots
-MAX_CODE_CHARACTERS = 2**20
-_IMPORT = re.compile(
-    r"(?:^|[;:])[ \t]*(?:from[ \t]+([\w.]+)[ \t]+)?import[ \t]+(\([\w\s,]*|[\w., \t*]+)", re.M
-)
-
-
-def read_submission(name: str, files: Mapping[str, bytes]) -> Submission:
-    """`files` holds `name`, and may hold helpers, by their paths from a common root."""
-    path = PurePosixPath(name)
-    return _assemble(path.name, files[name], lambda helper: files.get(str(path.parent / helper)))
+MAX_FOLDER_ENTRIES = 2000  # that are looked at in each folder beside the module
 
 
 def load_submission(assignment: Assignment, path: Path) -> Submission:
     """Return what `submit` packs for the module or notebook at `path`."""
+    return pack(assignment, path).submission
+
+
+def pack(assignment: Assignment, path: Path) -> Packed:
+    """Return the module or notebook at `path`, with the files that go with it."""
     if not path.is_file():
         raise Refused(f"There is no file {path}.")
-    return _assemble(path.name, _read(path), lambda helper: _beside(path.parent, helper))
+    if path.resolve() in [assignment.folder.resolve() / name for name in assignment.modules[1:]]:
+        path = assignment.stub
+    return _pack(assignment, path.parent, on_disk(path))
+
+
+def with_answers(assignment: Assignment, paths: list[Path]) -> Path:
+    """Return the one of these files, in the assignment's folder, that has the answers."""
+    files = read_within_limits([on_disk(path) for path in paths], assignment)
+    name, _ = the_one(Tree(assignment, files, _released(assignment)))
+    return paths[0].with_name(name)
+
+
+def running_notebook(assignment: Assignment, cells: tuple[Cell, ...], folder: Path) -> Submission:
+    """Return the cells that a notebook has run, with the student's files in `folder`."""
+    code = "\n".join(cell.text for cell in cells).encode(errors="replace")
+    entry = Entry.of(assignment.stub.with_suffix(".ipynb").name, code)
+    return _pack(assignment, folder, entry, Notebook(cells)).submission
 
 
 def load_model(assignment: Assignment) -> Submission:
@@ -40,61 +63,99 @@ def load_model(assignment: Assignment) -> Submission:
     return Submission(assignment.module, files)
 
 
-def running_notebook(assignment: Assignment, cells: tuple[Cell, ...], folder: Path) -> Submission:
-    """Return the cells that a notebook has run, with the student's files in `folder`."""
-    name = assignment.stub.with_suffix(".ipynb").name
-    return _gather(Submission(name, {}, {name: cells}), lambda helper: _beside(folder, helper))
+def _pack(
+    assignment: Assignment, folder: Path, entry: Entry, running: Notebook | None = None
+) -> Packed:
+    folder = folder.resolve()
+    root = Path(root_of(assignment, (folder / entry.name).as_posix()))
+    name = CODE.sub(lambda suffix: suffix[0].lower(), entry.name)
+    entry = entry.at(*folder.relative_to(root).parts, name if CODE.search(name) else f"{name}.py")
+    main = entry.name
+    notebooks = {main: running} if running else {}
+    items = _items(root)
+    if "assignment.toml" in items:
+        found = [e for path in items.values() for e in _entries(path)]
+    else:
+        found = _named_by(Tree(assignment, {}, None, notebooks), entry, items)
+    entries = {e.name: e for e in found if e.name.lower() != main.lower()} | {main: entry}
+    at_home = root == assignment.folder.resolve()
+    released = _released(assignment)
+    if not at_home and assignment.staff_folder.is_dir():
+        released = assignment.folder
+    elif not at_home:
+        entries = dict(_edited_in_copy(assignment)) | entries
+    files = read_within_limits(list(entries.values()), assignment)
+    return Tree(assignment, files, released, notebooks).pack(main)
 
 
-def _read(path: Path) -> bytes:
-    with path.open("rb") as file:
-        return file.read(min(path.stat().st_size, MAX_FILE_BYTES) + 1)
+def _released(assignment: Assignment) -> Path | None:
+    """Return where a student's copy keeps the assignment's files as they were released."""
+    folder = assignment.root / ".grader" / "stubs" / assignment.id
+    return folder if folder.is_dir() else None
 
 
-def _beside(folder: Path, name: str) -> bytes | None:
-    return _read(folder / name) if len(name) < 200 and (folder / name).is_file() else None
+def _edited_in_copy(assignment: Assignment) -> Iterator[tuple[str, Entry]]:
+    """Yield the student's other files, which `check` would use with a module from elsewhere."""
+    for entry in (e for path in _items(assignment.folder).values() for e in _entries(path)):
+        theirs = is_students(assignment, entry.name) or entry.name == written.FILE
+        if theirs and entry.name != assignment.module:
+            yield entry.name, entry
 
 
-def _assemble(name: str, data: bytes, find: Callable[[str], bytes | None]) -> Submission:
-    if len(data) > MAX_FILE_BYTES:
-        raise Refused(f"{name} is larger than the limit of {MAX_FILE_BYTES // 2**20} MB.")
-    if not name.lower().endswith(".ipynb"):
-        return _gather(Submission(name, {name: data}), find)
-    cells, written = read_notebook(name, data)
-    notebook = Submission(name, {}, {name: cells})
-    return _gather(notebook, lambda helper: written.get(helper) or find(helper))
+def _items(folder: Path) -> dict[str, str]:
+    """Return the path of each file and folder that lies directly in a folder, by its name."""
+    try:
+        return {unicodedata.normalize("NFC", item.name): item.path for item in scan(folder)}
+    except OSError:  # a file can be read in a folder that cannot be listed
+        return {}
 
 
-def _gather(submission: Submission, find: Callable[[str], bytes | None]) -> Submission:
-    sources = [submission.source(submission.main)]
-    tried = {submission.main}
-    size = 0
-    for source in sources:
-        size += sum(len(cell.text) for cell in source.cells)
-        if size > MAX_CODE_CHARACTERS:
-            raise Refused(
-                f"{submission.main} holds more code than the limit of 1 MB. Move data out."
-            )
-        for name in _candidates(source):
-            if name not in tried and (data := find(name)) is not None:
-                submission.files[name] = data
-                sources.append(submission.source(name))
-            tried.add(name)
-    return submission
+def _entries(item: str) -> list[Entry]:
+    """Return a file, or the first files of a folder."""
+    path = Path(item)
+    if path.is_file():
+        return [on_disk(path)]
+    with suppress(Refused, OSError):
+        if not (path / "pyvenv.cfg").exists():
+            found = islice(walk(path, linked_files=True), MAX_FOLDER_ENTRIES)
+            return [e.at(path.name, *e.parts) for e in found if not e.hazard and e.parts[-1] != "."]
+    return []
 
 
-def _candidates(source: Source) -> Iterator[str]:
-    """The files that the source's imports would be in, if they were the student's."""
-    package = PurePosixPath(source.name).parent.parts
-    for cell in source.cells:
-        for origin, names in _IMPORT.findall(cell.text):
-            level = len(origin) - len(origin.lstrip("."))
-            start = package[: max(0, len(package) + 1 - level)] if level else ()
-            for name in names.strip("(").split(","):
-                dotted = f"{origin}.{''.join(name.split()[:1])}".split(".")
-                parts = [*start, *filter(str.isidentifier, dotted)][:8]
-                for end in (
-                    range(1, len(parts) + 1) if parts[:1] not in (["torch"], ["numpy"]) else ()
-                ):
-                    yield "/".join(parts[:end]) + ".py"
-                    yield "/".join(parts[:end]) + "/__init__.py"
+def _named_by(read: Tree, main: Entry, items: dict[str, str]) -> list[Entry]:
+    """Return what the code or the assignment names, in a folder that holds other things too."""
+    assignment = read.assignment
+    asked = (*assignment.modules[1:], *assignment.hand_in)
+    wanted = {main.parts[0], *_matching(items, asked), *filter(written.holds_answers, items)}
+    wanted |= {path.rpartition("/")[2] for path in asked}  # as an LMS flattens them
+    by_stem = grouped(items, lambda name: name.partition(".")[0])
+    found: list[Entry] = []
+    unread = [main]
+    while unread or wanted & items.keys():
+        for name in sorted(wanted & items.keys()):
+            new = _entries(items.pop(name))
+            found += new
+            unread += [e for e in new if CODE.search(e.name) and e.name != main.name]
+        if unread and (entry := unread.pop(0)).size <= MAX_FILE_BYTES:
+            read.files[entry.name] = entry.read(entry.size)
+            wanted |= _mentioned(read.references(entry.name), items, by_stem)
+    return found
+
+
+def _mentioned(said: References, names: Iterable[str], by_stem: dict[str, list[str]]) -> set[str]:
+    """Return the names, in one folder, that the code could mean."""
+    modules = said.imported - {"torch", "numpy"}
+    paths = {re.sub(r"^[./*]*/", "", path.replace("\\", "/")) for path in said.paths}
+    firsts = {path.partition("/")[0] for path in paths}
+    # A pattern such as *.py would take a whole class's files, and * everything.
+    patterns = [path for path in firsts if re.fullmatch(r".*\*.*\.[A-Za-z]\w*", path)]
+    data = {*_matching(names, patterns), *(n for path in firsts for n in by_stem.get(path, ()))}
+    code = {*modules, *(f"{module}.py" for module in modules)}
+    return firsts | code | {name for name in data if not CODE.search(name)}
+
+
+def _matching(names: Iterable[str], patterns: Iterable[str]) -> set[str]:
+    """Return the names, in one folder, that fit the first part of a pattern."""
+    names = list(names)
+    firsts = (pattern.removeprefix("**/").partition("/")[0] for pattern in patterns)
+    return {name for first in firsts for name in fnmatch.filter(names, first)}

@@ -102,7 +102,8 @@ def _unpacked(entries: list[Entry], assignment: Assignment) -> Iterator[Entry]:
         entries, inner = _relevant(entries, assignment), []
         size += sum(entry.size for entry in entries) if depth else 0
         if size > MAX_BYTES:
-            _check_hand_in([entry for entry in entries if asked_for(assignment, entry.name)])
+            others = (entry for entry in entries if not CODE.search(entry.name))
+            _check_hand_in([entry for entry in others if asked_for(assignment, entry.name)])
             raise Refused(_TOO_BIG)
         for entry in entries:
             if entry.hazard:

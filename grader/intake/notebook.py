@@ -1,30 +1,85 @@
-"""A notebook's code cells as plain Python, line for line."""
+"""Reads a notebook's file: its cells, and the files that they write."""
+
+import json
+import posixpath
+import re
+from collections.abc import Iterator
+
+import msgspec
+from msgspec import Struct
 
 from grader.errors import Refused
-from grader.program.cells import CELL_MAGIC, as_python
+from grader.program.cells import as_python
 from grader.submission import Cell
 
+_WRITES = re.compile(r"\s*%%(?:write)?file +(-a +|--append +)?(.+?)( +-a| +--append)? *(?:\n|\Z)")
 
-def read_notebook(name: str, data: bytes) -> tuple[tuple[Cell, ...], dict[str, bytes]]:
-    """The cells, numbered as they stand in the notebook, and the files that %%writefile makes."""
-    import nbformat
 
+class _SavedCell(Struct):
+    cell_type: str
+    metadata: object = None
+    source: str | list[str] = ""
+    input: str | list[str] = ""  # of a code cell in format 3
+
+    @property
+    def text(self) -> str:
+        text = "".join(self.source or self.input).replace("\r\n", "\n").replace("\r", "\n")
+        return text.encode(errors="replace").decode()  # JSON can hold half a character
+
+    def read(self, number: int) -> Iterator[Cell]:
+        """Yield the cell. An answer that nbgrader marks by hand gets its question's heading."""
+        match self.cell_type, self.metadata:
+            case kind, {"nbgrader": {"grade": True, "solution": True, "grade_id": str(question)}}:
+                answer = f"```python\n{self.text}\n```" if kind == "code" else self.text
+                yield Cell(f"## {question}\n\n{answer}\n\n## End", number, markdown=True)
+            case "markdown", _:
+                yield Cell(self.text, number, markdown=True)
+        if self.cell_type == "code":
+            yield Cell(self.text, number)
+
+
+class _SavedNotebook(Struct):
+    cells: list[_SavedCell] | None = None
+    worksheets: list[_SavedNotebook] = []  # format 3
+
+
+class Notebook(Struct, frozen=True):
+    typed: tuple[Cell, ...]  # with their magics, numbered as they stand
+
+    @property
+    def cells(self) -> tuple[Cell, ...]:
+        """The cells, with the code as plain Python."""
+        return tuple(c if c.markdown else Cell(as_python(c.text), c.number) for c in self.typed)
+
+    @property
+    def markdown(self) -> tuple[Cell, ...]:
+        return tuple(cell for cell in self.typed if cell.markdown)
+
+    @property
+    def written(self) -> dict[str, bytes]:
+        """The files that %%writefile makes, by their paths from the notebook's folder."""
+        files: dict[str, bytes] = {}
+        for cell in self.typed:
+            if not cell.markdown and (magic := _WRITES.match(cell.text)):
+                path = posixpath.normpath(magic[2].strip("\"'")).removeprefix("/content/")  # Colab
+                before = files.get(path, b"") if magic[1] or magic[3] else b""
+                body = cell.text[magic.end() :].removesuffix("\n") + "\n"
+                files[path] = before + body.encode()
+        return {path: data for path, data in files.items() if not re.search(r"^[/.~]|\0", path)}
+
+
+def read_notebook(name: str, data: bytes) -> Notebook:
+    """Read the cells alone. nbformat is slow to import, and objects to harmless metadata."""
     try:
-        # Not nbformat.reads, whose validation is slow and objects to harmless metadata.
-        notebook = nbformat.convert(nbformat.reader.reads(data.decode("utf-8-sig")), 4)
-        texts = {
-            number: cell.source.replace("\r\n", "\n").replace("\r", "\n").encode().decode()
-            for number, cell in enumerate(notebook.cells, 1)
-            if cell.cell_type == "code"
-        }
-    except Exception as error:  # nbformat fails in many ways on a damaged file
+        saved = msgspec.convert(json.loads(data), _SavedNotebook)
+        cells = next(iter(saved.worksheets), saved).cells
+        if cells is None:
+            raise ValueError("it has no cells")
+    except (ValueError, RecursionError) as error:
+        merged = re.search(rb"(?m)^<{7} ", data)
+        cause = "it holds merge markers" if merged else str(error)[:100]
         raise Refused(
-            f"{name} is not a readable notebook ({str(error)[:100]}). "
+            f"{name} is not a readable notebook ({cause}). "
             "Open it in Jupyter, and save it again as .ipynb."
         ) from None
-    written = {
-        magic[3].split()[-1]: text[magic.end() + 1 :].encode()
-        for text in texts.values()
-        if (magic := CELL_MAGIC.match(text)) and magic[2] == "writefile" and magic[3].strip()
-    }
-    return tuple(Cell(as_python(text), number) for number, text in texts.items()), written
+    return Notebook(tuple(cell for n, each in enumerate(cells, 1) for cell in each.read(n)))

@@ -78,6 +78,9 @@ def place(
             paths.setdefault(wanted, name)
     taken = set(paths.values())
     loose = {path: name for path, name in _loose(inside, others, root) if name not in taken}
+    for path in [path for path in loose if path.endswith(".py")]:
+        if (importable := _COPY.sub("", path)) not in {*loose, *paths, assignment.module}:
+            loose[importable] = loose.pop(path)
     if not any("/" in path for path in inside):
         _unflatten(paths, loose, imports)
     for path, name in loose.items():

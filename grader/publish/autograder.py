@@ -16,7 +16,8 @@ from grader.course import Assignment, Course
 from grader.engine.pool import Engine
 from grader.errors import GraderFault, Refused
 from grader.intake.archive import listing
-from grader.intake.choose import choose, read_files
+from grader.intake.choose import choose
+from grader.intake.files import read_files
 from grader.judge.messages import Job
 from grader.publish.memory_guard import Overfull, memory_limit
 from grader.reports.ci import checklist, explain, note_text

@@ -17,8 +17,7 @@ from grader.course import Assignment, Course
 from grader.course.files import is_students, is_test, tree
 from grader.errors import Refused
 from grader.intake.archive import unzip
-from grader.intake.choose import MAX_ENTRIES, MAX_NESTING
-from grader.intake.code import MAX_FILE_BYTES
+from grader.intake.files import MAX_ENTRIES, MAX_FILE_BYTES, MAX_NESTING
 
 EXCUSE = "not a leak"  # a line that says so is not read
 

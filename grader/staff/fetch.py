@@ -8,46 +8,58 @@ import re
 import shutil
 import subprocess
 import tempfile
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from msgspec import Struct
+
 from grader.course import Assignment
 from grader.errors import Refused
-from grader.intake.table import read_table
-from grader.reports.ci import annotate
-from grader.staff.outputs import say
+from grader.tables import read_table
 
 _COLUMNS = ("student", "repository", "commit")
 _SECONDS = 300  # for one repo
 _AT_ONCE = 8
 
 
-def fetch(assignment: Assignment, table: Path, out: Path) -> None:
-    """Writes STUDENT.zip or else a note, so that `grade` lists the student for attention."""
+class Fetched(Struct, frozen=True):
+    student: str
+    commit: str = ""  # that was taken
+    problem: str = ""  # why none was
+
+
+def fetch(
+    assignment: Assignment,
+    table: Path,
+    out: Path,
+    on_each: Callable[[Fetched], object] = lambda _: None,
+) -> list[Fetched]:
+    """Write STUDENT.zip or else a note, so that `grade` lists the student for attention."""
     repos = _read_repos(table)
     if not shutil.which("git"):
         raise Refused("Fetching needs git. Install it, and run the command again.")
     if out.exists() and (out.is_file() or any(out.iterdir())):
         raise Refused(f"{out} is in use, and old work could pass for new. Name a new folder.")
     out.mkdir(parents=True, exist_ok=True)
-    fetched = 0
+
+    def take(student: str) -> Fetched:
+        try:
+            archive = out.resolve() / f"{student}.zip"
+            return Fetched(student, _archive(assignment, *repos[student], archive))
+        except Refused as error:
+            (out / student).mkdir()
+            (out / student / "could-not-fetch-the-repo.txt").write_text(f"{error}\n", "utf-8")
+            return Fetched(student, problem=str(error))
+
+    results = []
     with ThreadPoolExecutor(_AT_ONCE) as pool:
-        jobs = {
-            student: pool.submit(_archive, assignment, *repo, out.resolve() / f"{student}.zip")
-            for student, repo in repos.items()
-        }
-        for student, job in jobs.items():
-            try:
-                say(f"- {student}: {job.result()}")
-                fetched += 1
-            except Refused as error:
-                say(f"- {student}: not fetched. {error}")
-                annotate("warning", str(error), f"{student} was not fetched")
-                (out / student).mkdir()
-                (out / student / "could-not-fetch-the-repo.txt").write_text(f"{error}\n", "utf-8")
-    if not fetched:
+        for result in pool.map(take, repos):
+            on_each(result)
+            results.append(result)
+    if not any(result.commit for result in results):
         raise Refused(f"No repo could be fetched. Check the addresses in {table}, and the token.")
-    say(f"Fetched {fetched} of {len(repos)} into {out}.")
+    return results
 
 
 def _read_repos(path: Path) -> dict[str, tuple[str, str]]:
@@ -69,7 +81,7 @@ def _read_repos(path: Path) -> dict[str, tuple[str, str]]:
 
 
 def _archive(assignment: Assignment, address: str, commit: str, out: Path) -> str:
-    """Returns the commit that it took."""
+    """Zip the assignment's folder at a commit, and return the commit's hash."""
     if not address:
         raise Refused("No repository is listed.")
     folder = f"assignments/{assignment.id}"

@@ -1,30 +1,48 @@
-"""`grader submit`: packs the file to hand in."""
+"""`grader submit`: packs the files to hand in."""
 
 import zipfile
 from pathlib import Path
 
-from grader.course import Assignment
+from msgspec import Struct
+
+from grader.course import Assignment, written
+from grader.course.files import matches_any
 from grader.errors import Refused
-from grader.intake.code import load_submission
+from grader.intake.code import pack
 from grader.program.attempts import attempted
+from grader.result import Note
 from grader.student.work import shown, work_file
 
 
-def submit(assignment: Assignment, file: Path | None) -> str:
-    """Zips the work with the modules that it imports, and says what is in the zip."""
+class Submitted(Struct, frozen=True):
+    archive: Path
+    files: list[str]
+    answered: list[str]  # exercises, and then questions
+    unanswered: list[str]
+    notes: list[Note]
+
+
+def submit(assignment: Assignment, file: Path | None) -> Submitted:
+    """Zip exactly the files that `check` sees."""
     file = file or work_file(assignment)
-    submission = load_submission(assignment, file)
-    answered = attempted(submission, assignment)
-    if not answered:
+    packed = pack(assignment, file)
+    begun = attempted(packed.submission, assignment)
+    begun |= {name for name, text in written.answers(assignment, packed.submission).items() if text}
+    if not begun:
         raise Refused(f"{shown(file)} holds no answers yet. Save your work, and submit again.")
-    # A helper that a notebook writes with %%writefile travels inside the notebook.
-    names = [s.name for s in submission.sources if (file.parent / s.name).is_file()]
     out = assignment.root / "hand-in" / f"{assignment.id}-{assignment.stub.stem}.zip"
     out.parent.mkdir(exist_ok=True)
-    with zipfile.ZipFile(out, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
-        for name in names:
-            archive.write(file.parent / name, name)
-    lines = [f"Packed {', '.join(names)}: {len(answered)} of {len(assignment.exercises)} answered."]
-    if missing := [name for name in assignment.exercises if name not in answered]:
-        lines.append(f"Not attempted: {', '.join(missing)}.")
-    return "\n".join([*lines, f"Nothing has been sent. Upload this file: {shown(out)}"])
+    draft = out.with_suffix(".unfinished")
+    with zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, data in packed.files.items():
+            archive.writestr(name, data)
+    draft.replace(out)
+    absent = [
+        Note(f"The assignment asks for {pattern}, and you have written none.", warning=True)
+        for pattern in assignment.hand_in
+        if not any(matches_any(name, [pattern]) for name in packed.files)
+    ]
+    parts = [*assignment.exercises, *assignment.questions]
+    answered = [name for name in parts if name in begun]
+    unanswered = [name for name in parts if name not in begun]
+    return Submitted(out, list(packed.files), answered, unanswered, packed.notes + absent)

@@ -23,9 +23,9 @@ from staff.classroom import (
 from support import write
 
 from grader.errors import Refused
-from grader.intake import archive, choose
-from grader.intake.archive import Entry
-from grader.intake.layouts import sort_out
+from grader.intake import archive, files
+from grader.intake.download import sort_out
+from grader.lms.entry import Entry
 
 
 @pytest.fixture
@@ -68,11 +68,11 @@ CLEAR = {
 }
 
 
-@pytest.mark.parametrize(("files", "chosen"), CLEAR.values(), ids=CLEAR)
-def test_takes_the_one_plausible_file_and_notes_it(assignment, files, chosen):
-    download = {f"ada/{name}": data for name, data in files.items()} | {"bo.py": RIGHT}
+@pytest.mark.parametrize(("sent", "chosen"), CLEAR.values(), ids=CLEAR)
+def test_takes_the_one_plausible_file_and_notes_it(assignment, sent, chosen):
+    download = {f"ada/{name}": data for name, data in sent.items()} | {"bo.py": RIGHT}
     ada = by_id(take_in(assignment, download))["ada"]
-    assert (ada.student.work.file, ada.score, warnings(ada)) == (chosen, 30, "")
+    assert (ada.file, ada.score, warnings(ada)) == (chosen, 30, "")
     assert chosen == "warmup.py" or f"Graded {chosen}." in [note.text for note in ada.notes]
 
 
@@ -105,9 +105,9 @@ UNCLEAR = {
 }
 
 
-@pytest.mark.parametrize(("files", "cause"), UNCLEAR.values(), ids=UNCLEAR)
-def test_neither_guesses_nor_gives_zero(assignment, files, cause):
-    grades = by_id(take_in(assignment, files | {"bo.py": RIGHT}))
+@pytest.mark.parametrize(("sent", "cause"), UNCLEAR.values(), ids=UNCLEAR)
+def test_neither_guesses_nor_gives_zero(assignment, sent, cause):
+    grades = by_id(take_in(assignment, sent | {"bo.py": RIGHT}))
     assert (grades["ada"].status, grades["ada"].score) == ("ungraded", None)
     assert cause in warnings(grades["ada"])
     assert grades["bo"].score == 30
@@ -132,13 +132,13 @@ def test_a_bomb_is_refused_unread(assignment):
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as bomb:
         bomb.writestr("warmup.py", RIGHT)
-        bomb.filelist[0].file_size = choose.MAX_BYTES + 1
+        bomb.filelist[0].file_size = files.MAX_BYTES + 1
     grades = by_id(take_in(assignment, {"ada.zip": buffer.getvalue(), "bo.py": RIGHT}))
     assert "expands past the limit of 256 MB" in warnings(grades["ada"])
 
 
 def test_entries_are_counted_before_the_index_is_parsed(assignment, monkeypatch):
-    monkeypatch.setattr(choose, "MAX_ENTRIES", 20)
+    monkeypatch.setattr(files, "MAX_ENTRIES", 20)
     crowd = {f".venv/{n}": "" for n in range(20)} | {"warmup.py": RIGHT}
     [ada] = take_in(assignment, {"ada.zip": zipped(crowd)}).rows
     assert "limit of 20 entries" in warnings(ada)
@@ -231,7 +231,7 @@ def test_moodle(assignment, joint):
     }
     rows = take_in(assignment, download).rows
     assert [(g.id, g.name, g.score) for g in rows] == [("58", "Jan Doe", 30), ("59", "Jan Doe", 20)]
-    assert rows[0].student.handin.prefix == f"Jan Doe_58_assignsubmission_file{joint}"
+    assert rows[0].handin.prefix == f"Jan Doe_58_assignsubmission_file{joint}"
 
 
 def test_blackboard_counts_the_latest_attempt(assignment):
@@ -291,9 +291,9 @@ def test_any_names_are_sorted_or_refused(shared_assignment, names):
     paths = {tuple(filter(None, name.split("/"))) for name in names} - {()}
     entries = [Entry(parts, io.BytesIO) for parts in paths]
     try:
-        parcels, _ = sort_out(entries, shared_assignment.root, shared_assignment)
+        handins = sort_out(entries, shared_assignment.root, shared_assignment).handins
     except Refused as error:
         assert "several assignments" in str(error)
     else:
-        assert len({handin.id for handin, _ in parcels}) == len(parcels)
-        assert sum(len(files) for _, files in parcels) <= len(entries)
+        assert len({handin.id for handin, _ in handins}) == len(handins)
+        assert sum(len(own) for _, own in handins) <= len(entries)

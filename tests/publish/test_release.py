@@ -15,7 +15,8 @@ from support import REPO, copy_course, grader, write
 from grader.course import Course
 from grader.errors import Refused
 from grader.intake.archive import listing
-from grader.intake.choose import choose, read_files
+from grader.intake.choose import choose
+from grader.intake.files import read_files
 from grader.publish import release
 
 WORK = "assignments/2.3/gradients.py"
