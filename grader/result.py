@@ -63,6 +63,13 @@ class Location(Struct, frozen=True, omit_defaults=True):
         return f"{self.file}, cell {self.cell}, line {self.line}"
 
 
+class Repair(Struct, frozen=True):
+    """A small edit with which an answer passes all its public tests."""
+
+    location: Location
+    edit: str  # in words, and as the new line
+
+
 class Grid(Struct, frozen=True):
     """A value laid out for reading: a window of a tensor, or one cell for anything else."""
 
@@ -93,6 +100,7 @@ class Failure(Struct, frozen=True, omit_defaults=True):
     kind: FailureKind = "check"
     error: str = ""  # the name of the exception that the answer raised
     special: str = ""  # what sets the failing input apart from those that pass
+    helper: str = ""  # an exercise that the answer calls, and that fails its own tests
 
     @property
     def reason(self) -> str:

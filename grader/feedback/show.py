@@ -70,7 +70,8 @@ def _strided(value: object) -> bool:
 
 
 def show_call(target: object, args: tuple[Any, ...], kwargs: dict[str, Any]) -> str:
-    """The call, below the source of each function in it."""
+    """Return the call, below the source of each function in it."""
+    target = getattr(target, "shown_as", target)
     given = [*(("", value) for value in args), *((f"{k}=", value) for k, value in kwargs.items())]
     module = [] if isinstance(target, str) else ["your_module"]
     name = target if isinstance(target, str) else short(target)
@@ -175,5 +176,5 @@ def _grid(value: Any, window: tuple[int | slice, ...] | None, digits: int) -> Gr
             caption += " (in part)" if part.numel() < tensor.numel() else ""
         rows = _matrix(part if window is None else tensor[window]).tolist()
     except TypeError, RuntimeError, IndexError:  # empty, or without numbers to show
-        return Grid(caption, ())
-    return Grid(caption, tuple(tuple(number(x, digits) for x in row) for row in rows))
+        return Grid(caption, (), value.ndim)
+    return Grid(caption, tuple(tuple(number(x, digits) for x in row) for row in rows), value.ndim)

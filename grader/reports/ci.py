@@ -13,7 +13,7 @@ from xml.etree import ElementTree
 
 from grader.course import Assignment
 from grader.reports.grids import side_by_side
-from grader.reports.scores import provisional
+from grader.reports.scores import explain_score, provisional
 from grader.reports.text import printable
 from grader.result import (
     ExerciseResult,
@@ -38,10 +38,20 @@ def explain(test: TestResult, failure: Failure) -> str:
         failure.call,
         "\n".join(line.plain.rstrip() for line in drawn),
         failure.detail or (failure.diagnosis and failure.cause),
+        failure.special,
         where and f"{where}  {where.text.strip()}".rstrip(),
         failure.printed and f"Printed:\n{failure.printed.rstrip()}",
     )
     return printable("\n\n".join(part for part in parts if part))
+
+
+def suspect_text(exercise: ExerciseResult) -> str:
+    """Return the likely mistake as plain text, if one was found."""
+    where = exercise.suspect
+    line = f"{where}  {where.text}\n" if where else ""
+    return (
+        printable(f"The likely mistake:\n{line}{exercise.suspicion}") if exercise.suspicion else ""
+    )
 
 
 def note_text(note: Note) -> str:
@@ -107,7 +117,8 @@ def report_to_github(result: Result, assignment: Assignment, file: Path) -> None
         # A step shows ten errors, so each exercise gets one.
         if failures := exercise.failures():
             test, failure = failures[0]
-            annotate("error", explain(test, failure), title, file, failure.location)
+            text = f"{explain(test, failure)}\n\n{suspect_text(exercise)}".rstrip()
+            annotate("error", text, title, file, exercise.suspect or failure.location)
         else:
             annotate("error", _hidden_misses(exercise), title, file)
     for note in result.notes:
@@ -167,13 +178,14 @@ def _summary(result: Result, assignment: Assignment) -> Iterator[str]:
     for e in result.exercises:
         if e.status not in ("passed", "not_attempted"):
             text = "\n\n---\n\n".join(explain(*pair) for pair in e.failures()) or _hidden_misses(e)
-            yield f"\n### `{e.name}`\n\n{_fenced(text[:room])}"
+            yield f"\n### `{e.name}`\n\n{_fenced(f'{text[:room]}\n\n{suspect_text(e)}'.rstrip())}"
     if result.notes:
         yield "\n### Notes\n\n" + _fenced("\n".join(map(note_text, result.notes))[:room])
 
 
 def _hidden_misses(exercise: ExerciseResult) -> str:
-    return checklist(test for test in exercise.tests if test.status != "passed")
+    failing = checklist(test for test in exercise.tests if test.status != "passed")
+    return f"{explain_score(exercise)}\n{failing}".strip()
 
 
 def _words(status: str) -> str:

@@ -1,6 +1,5 @@
 """The expected value beside the student's, as lines of text."""
 
-import re
 from collections.abc import Collection
 from itertools import zip_longest
 
@@ -35,7 +34,7 @@ def _block(
     lines.append(Text(printable(grid.caption), "dim"))
     widths = [max(map(len, column)) for column in zip(*grid.rows)]
     marked = {column for _, column in wrong}
-    outer = len(grid.rows) > 1 or bool(re.search(r"shape \(\d+, \d", grid.caption))
+    outer = len(grid.rows) > 1 or (grid.rank or 0) > 1
     for y, row in enumerate(grid.rows):
         cells = [
             Text(cell.rjust(widths[x]) + mark, f"bold {colour}")
@@ -45,7 +44,7 @@ def _block(
         ]
         start = (" [" if y else "[[") if outer else "["
         end = ("]," if y < len(grid.rows) - 1 else "]]") if outer else "]"
-        if grid.caption.endswith("shape ()"):
+        if grid.rank == 0:
             start = end = ""
         lines.append(Text.assemble(start, Text(", ").join(cells), end))
     return lines

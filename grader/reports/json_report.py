@@ -1,5 +1,7 @@
 """A Result as JSON, for scripts. docs/scripts.md describes the format."""
 
+from collections.abc import Mapping
+
 import msgspec
 
 from grader.course import Assignment
@@ -9,7 +11,8 @@ from grader.result import Result
 _encode = msgspec.json.Encoder(decimal_format="number").encode
 
 
-def as_json(result: Result, assignment: Assignment) -> bytes:
+def as_json(result: Result, assignment: Assignment, answered: Mapping[str, bool] = {}) -> bytes:
+    """Return the report. `answered` says which written questions have an answer."""
     report = {
         "format": 1,
         "assignment": result.assignment,
@@ -19,6 +22,10 @@ def as_json(result: Result, assignment: Assignment) -> bytes:
         "suites": result.suites,
         "devices": result.devices,
         "exercises": result.exercises,
+        "questions": [
+            {"name": name, "max_score": assignment.questions[name].points, "answered": done}
+            for name, done in answered.items()
+        ],
         "notes": result.notes,
     }
     return msgspec.json.format(_encode(report)) + b"\n"

@@ -1,20 +1,21 @@
-"""A Result in a terminal, a pipe or a notebook. It reads the same without colour."""
+"""A Result as a student reads it: a scoreboard, a failure in full, and what to do next."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Mapping
+from typing import Protocol
 
-from rich.console import Console
 from rich.text import Text
 
 from grader.course import Assignment
 from grader.reports.grids import side_by_side
 from grader.reports.scores import explain_score, provisional
-from grader.reports.text import printable
+from grader.reports.screen import Screen, plain
 from grader.result import ExerciseResult, Failure, Location, Note, Result, Status, TestResult
 
-_WIDEST = 100
 _INDENT = 4
 _PRINTED_LINES = 12
+# What a brief report has room for.
+_BRIEF_PRINTED_LINES, _BRIEF_CALL_LINES, _BRIEF_NOTES = 4, 10, 2
 _STATUS: dict[Status, str] = {
     "not_attempted": "not attempted",
     "timeout": "ran out of time",
@@ -26,122 +27,142 @@ _WARNING = re.compile(r"^(.+:\d+: \w+Warning: .*?\.) [A-Z(].*", re.MULTILINE)
 _DEVICES = {"cpu": "the CPU", "cuda": "the GPU (CUDA)"}
 
 
-class Screen:
-    """Prints users' text as text, wrapped under its indent."""
+class Commands(Protocol):
+    """What to type next."""
 
-    def __init__(self, *, notebook: bool = False) -> None:
-        # A notebook draws a terminal's colours itself, in its own theme.
-        self.console = Console(
-            force_jupyter=False,
-            force_terminal=notebook or None,
-            color_system="standard" if notebook else "auto",
-            width=88 if notebook else None,
-        )
-        self.width = max(40, min(self.console.width, _WIDEST))
-
-    def say(self, text: str | Text = "", style: str = "", indent: int = 0) -> None:
-        text = plain(text, style) if isinstance(text, str) else text
-        self.lines(text.wrap(self.console, self.width - indent), indent)
-
-    def hang(self, text: str, style: str = "", indent: int = 0, by: int = 4) -> None:
-        """What a line has no room for goes on below it, further in."""
-        for line in text.expandtabs(4).split("\n"):
-            words = plain(line.lstrip(" "), style)
-            start = min(indent + len(line) - len(line.lstrip(" ")), self.width // 2)
-            fits = start + words.cell_len <= self.width
-            first, *rest = [words] if fits else words.wrap(self.console, self.width - start - by)
-            self.lines([first], start)
-            self.lines(rest, start + by)
-
-    def lines(self, lines: Iterable[Text], indent: int = 0) -> None:
-        """Unwrapped, so that a path or a command can be copied."""
-        for line in lines:
-            line = Text.assemble(" " * indent, line)
-            line.rstrip()
-            self.console.print(line, soft_wrap=True)
-
-    def mark(self, status: Status) -> Text:
-        marks = "+-x" if self.console.options.ascii_only else "✓·✗"
-        at = {"passed": 0, "not_attempted": 1}.get(status, 2)
-        return Text(marks[at], ("bold green", "dim", "bold red")[at])
+    def check(self, exercise: str) -> str: ...
+    def check_all(self) -> str: ...
+    def hint(self, exercise: str) -> str: ...
 
 
-def plain(text: str, style: str = "") -> Text:
-    return Text(printable(text).expandtabs(4), style)
+def render(result: Result, assignment: Assignment) -> str:
+    """Return all that the result holds, hidden tests' failures included."""
+    report = Report(assignment)
+    return report.verdict(result) + report.advice(result)
 
 
 def show(result: Result, assignment: Assignment) -> None:
-    """All that the result holds, hidden tests' failures included."""
-    Report(Screen(), assignment).show(result)
+    print(render(result, assignment), end="")
 
 
 class Report:
-    """`again` gives the command that checks one exercise, and `place` names a line."""
+    """Renders a Result in two parts, since the verdict is known before the suspects are.
+
+    A `brief` report explains one failure, and leaves the others to the scoreboard.
+    """
 
     def __init__(
         self,
-        screen: Screen,
         assignment: Assignment,
+        commands: Commands | None = None,
         *,
-        again: Callable[[str], str] | None = None,
-        place: Callable[[Location], str] = str,
+        brief: bool = False,
+        notebook: bool = False,
     ) -> None:
-        self._screen, self._assignment = screen, assignment
-        self._again, self._place = again, place
+        self._assignment, self._commands = assignment, commands
+        self._brief, self._notebook = brief, notebook
+        self._screen = Screen(notebook=notebook)
 
-    def show(self, result: Result, *, no_gpu: bool = False) -> None:
-        screen = self._screen
-        width = max((len(e.name + _points(e)) for e in result.exercises), default=0)
-        with screen.console:  # in one write, so that a recheck does not flicker
-            # Failures come last, where a short terminal still shows them.
-            failed = [e for e in result.exercises if e.status != "passed" and not _untouched(e)]
-            if brief := [exercise for exercise in result.exercises if exercise not in failed]:
-                for exercise in brief:
-                    style = "dim" if _untouched(exercise) else ""
-                    self._heading(exercise, exercise.status, style, width)
+    def explained(self, result: Result) -> list[ExerciseResult]:
+        """Return the exercises whose failures this report explains."""
+        failed = _failed(result)
+        return sorted(failed, key=_urgency)[:1] if self._brief else failed
+
+    def heading(self, file: str) -> str:
+        title = f"{self._assignment.id} {self._assignment.title}: {file}"
+        self._screen.lines([plain(title, "bold"), Text()])
+        return self._screen.take()
+
+    def verdict(
+        self, result: Result, answered: Mapping[str, bool] = {}, *, no_gpu: bool = False
+    ) -> str:
+        """Return the scoreboard, the failures and the score. `answered` is about questions."""
+        screen, explained = self._screen, self.explained(result)
+        if len(result.exercises) > 1 or not explained:
+            self._scoreboard(result, answered)
+            screen.say()
+        for exercise in result.exercises:
+            if exercise.printed.strip() and exercise not in explained:
+                self._printed(exercise.printed)
                 screen.say()
-            for exercise in failed:
-                self._heading(exercise, "failed", "bold", width)
-                self._failures(exercise)
-            for note in result.notes:
-                self._note(note)
-            self._summary(result, no_gpu)
+        for exercise in explained:
+            title = f" {exercise.name}  {_points(exercise)}  {_STATUS.get(exercise.status, '')}"
+            screen.lines([Text.assemble(screen.mark("failed"), plain(title, "bold"))])
+            self._failures(exercise)
+        for note in self._notes(result):
+            self._note(note)
+        self._summary(result, no_gpu)
+        return screen.take()
 
-    def _heading(self, exercise: ExerciseResult, mark: Status, style: str, width: int) -> None:
-        points = _points(exercise).rjust(width - len(exercise.name))
-        words = f" {exercise.name}  {points}  {_STATUS.get(exercise.status, '')}"
-        self._screen.lines([Text.assemble(self._screen.mark(mark), plain(words, style))])
+    def advice(self, result: Result, repaired: frozenset[str] = frozenset()) -> str:
+        """Return the suspects and the next commands. The `repaired` have one more hint."""
+        screen, explained = self._screen, self.explained(result)
+        for exercise in explained:
+            self._suspect(exercise, named=len(explained) > 1)
+        if not self._commands:
+            return screen.take()
+        steps = []
+        for exercise in explained[:1]:
+            if self._assignment.exercises[exercise.name].hints or exercise.name in repaired:
+                steps.append(f"Hint: {self._commands.hint(exercise.name)}")
+        if self._brief and (len(_failed(result)) > 1 or len(result.notes) > _BRIEF_NOTES):
+            steps.append(f"Everything in full: {self._commands.check_all()}")
+        screen.lines(map(plain, ["", *steps] if steps else []))
+        return screen.take()
+
+    def _scoreboard(self, result: Result, answered: Mapping[str, bool]) -> None:
+        rows = [(e.status, e.name, _points(e), _in_short(e)) for e in result.exercises]
+        for name, done in answered.items():
+            points = f"?/{self._assignment.questions[name].points}"
+            words = "answered; a person will mark it" if done else "not answered"
+            rows.append(("passed" if done else "not_attempted", name, points, words))
+        width = max((len(name + points) for _, name, points, _ in rows), default=0)
+        for status, name, points, words in rows:
+            row = f" {name}  {points.rjust(width - len(name))}  "
+            line = plain(row, "dim" if status == "not_attempted" else "")
+            line = Text.assemble(self._screen.mark(status), line, plain(words, "dim"))
+            if line.cell_len > self._screen.width:
+                line.truncate(self._screen.width - 3)
+                line.append("...", "dim")
+            self._screen.lines([line])
 
     def _failures(self, exercise: ExerciseResult) -> None:
         screen = self._screen
-        told = _worth_telling(exercise)
+        told = _worth_telling(exercise)[: 1 if self._brief else None]
         for test, failure in told:
             self._failure(test, failure)
             screen.say()
-        rest = [t for t in exercise.tests if t.status != "passed" and t not in dict(told)]
+        shown = [test for test, _ in told]
+        rest = [test for test in exercise.tests if test.status != "passed" and test not in shown]
+        if self._brief and told:
+            rest = []
         if rest:
             screen.say("Also failing:" if told else "Failing:", "dim", _INDENT)
         for test in rest:
             screen.hang(f"- {_label(test)}", "dim", _INDENT, by=2)
         if why := explain_score(exercise):
             screen.say(why, indent=_INDENT)
-        if self._again:
-            screen.lines([plain(f"Again: {self._again(exercise.name)}", "dim")], _INDENT)
-        if rest or why or self._again:
+        if self._commands:
+            screen.lines([plain(f"Again: {self._commands.check(exercise.name)}", "dim")], _INDENT)
+        if rest or why or self._commands:
             screen.say()
 
     def _failure(self, test: TestResult, failure: Failure) -> None:
         screen = self._screen
         label, location = plain(_label(test)), failure.location
         header = location and location.text.startswith(("def ", "class "))
-        if location and header and "SyntaxError" not in failure.detail:  # no one line is to blame
+        if location and header and failure.kind != "syntax":  # no one line is to blame
             place = plain(self._place(location), "dim")
             if (gap := screen.width - _INDENT - label.cell_len - place.cell_len) >= 2:
                 label, location = Text.assemble(label, " " * gap, place), None
         screen.say(label, indent=_INDENT)
         if failure.call:
             screen.say()
-            screen.hang(failure.call, indent=_INDENT)
+            lines = failure.call.split("\n")
+            room = _BRIEF_CALL_LINES if self._brief else len(lines)
+            screen.hang("\n".join(_ends(lines, room)), indent=_INDENT)
+        if failure.special:
+            screen.say(failure.special, "yellow", _INDENT)
         if failure.comparison:
             indent = _INDENT + 2
             for line in side_by_side(failure.comparison, screen.width - indent):
@@ -149,8 +170,7 @@ class Report:
         screen.say()
         facts = [fact for fact in (failure.cause, failure.detail) if fact]
         # "It raised TypeError." adds nothing to "TypeError: ...", nor "wrong values" to a picture.
-        raised = failure.cause == f"It raised {failure.detail.partition(':')[0]}."
-        if raised or (failure.comparison and failure.diagnosis):
+        if (failure.error and failure.detail) or (failure.comparison and failure.diagnosis):
             del facts[0]
         for number, fact in enumerate(facts):
             screen.say(fact, "" if number or failure.diagnosis else "bold yellow", _INDENT)
@@ -162,6 +182,20 @@ class Report:
             screen.say()
             screen.say(failure.diagnosis, "bold yellow", _INDENT)
 
+    def _suspect(self, exercise: ExerciseResult, named: bool) -> None:
+        if not exercise.suspicion:
+            return
+        title = f"The likely mistake{f' in {exercise.name}' * named}:"
+        self._screen.lines([Text(), plain(title, "bold yellow")])
+        if exercise.suspect:
+            self._quote(exercise.suspect, _INDENT)
+        self._screen.say(exercise.suspicion, indent=_INDENT)
+
+    def _place(self, location: Location) -> str:
+        if self._notebook and location.cell is not None:  # known by the count in its margin
+            return f"In [{location.cell}], line {location.line}"
+        return str(location)
+
     def _quote(self, location: Location, indent: int) -> None:
         place, code = plain(f"{self._place(location)}  ", "dim"), plain(location.text.strip())
         if indent + place.cell_len + code.cell_len <= self._screen.width:
@@ -172,13 +206,15 @@ class Report:
 
     def _printed(self, printed: str) -> None:
         screen = self._screen
-        printed = _WARNING.sub(r"\1", printed)
-        lines = list(plain(printed.rstrip()).wrap(screen.console, screen.width - _INDENT - 4))
-        if len(lines) > _PRINTED_LINES + 1:
-            half = _PRINTED_LINES // 2
-            lines[half:-half] = [Text(f"... {len(lines) - _PRINTED_LINES} more lines ...", "dim")]
+        wrapped = screen.wrap(plain(_WARNING.sub(r"\1", printed).rstrip()), _INDENT + 4)
+        room = _BRIEF_PRINTED_LINES if self._brief else _PRINTED_LINES
         screen.say("It printed:", indent=_INDENT)
-        screen.lines((Text.assemble(("| ", "dim"), line) for line in lines), _INDENT + 2)
+        for line in _ends([line.plain for line in wrapped], room):
+            screen.lines([Text.assemble(("| ", "dim"), line)], _INDENT + 2)
+
+    def _notes(self, result: Result) -> list[Note]:
+        notes = sorted(result.notes, key=lambda note: not note.warning)
+        return notes[:_BRIEF_NOTES] if self._brief else notes
 
     def _note(self, note: Note) -> None:
         title = ("Warning: ", "bold yellow") if note.warning else ("Note: ", "dim")
@@ -203,22 +239,46 @@ class Report:
             screen.say("Hidden tests remain: they try the same rules on other inputs.", "dim")
 
 
+def _failed(result: Result) -> list[ExerciseResult]:
+    """Return the exercises that were begun and do not pass."""
+    begun = (e for e in result.exercises if any(t.status != "not_attempted" for t in e.tests))
+    return [exercise for exercise in begun if exercise.status != "passed"]
+
+
+def _urgency(exercise: ExerciseResult) -> tuple[bool, bool]:
+    """Put first a failure that can be shown, and that waits on no other exercise."""
+    failures = [failure for _, failure in exercise.failures()]
+    return not failures, any(failure.helper for failure in failures)
+
+
+def _in_short(exercise: ExerciseResult) -> str:
+    if exercise.status != "failed":
+        return _STATUS.get(exercise.status, "")
+    failing = [test for test in exercise.tests if test.status != "passed"]
+    if all(test.hidden for test in failing):
+        return "only hidden tests fail"
+    return next((" ".join(failure.reason.split()) for _, failure in exercise.failures()), "")
+
+
 def _worth_telling(exercise: ExerciseResult) -> list[tuple[TestResult, Failure]]:
-    """Beside a recognised mistake, a plain wrong result is most likely the same one again."""
+    """Return each distinct failure. Beside a recognised mistake, a wrong result is not one."""
     failures = exercise.failures()
     recognised = any(failure.diagnosis for test, failure in failures if not test.hidden)
     told: dict[object, tuple[TestResult, Failure]] = {}
     for test, failure in failures:
         if not recognised or failure.diagnosis or test.hidden or test.status != "failed":
             # One error on one line is one cause, however each test explains it.
-            raised = failure.location and failure.cause.startswith("It raised")
-            key = (failure.location, failure.cause) if raised else failure.reason
+            raised = failure.location and failure.error
+            key = (failure.location, failure.error) if raised else failure.reason
             told.setdefault(key, (test, failure))
     return list(told.values())
 
 
-def _untouched(exercise: ExerciseResult) -> bool:
-    return all(test.status == "not_attempted" for test in exercise.tests)
+def _ends(lines: list[str], room: int) -> list[str]:
+    """Return the first and the last lines, if there is no room for all."""
+    if len(lines) <= room + 1:
+        return lines
+    return [*lines[: room // 2], f"... {len(lines) - room} more lines ...", *lines[-room // 2 :]]
 
 
 def _points(exercise: ExerciseResult) -> str:

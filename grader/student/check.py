@@ -1,72 +1,104 @@
-"""`grader check`. The engine starts first, so that torch loads while the rest is imported."""
+"""Checks a student's work, and looks for the mistake behind a failure."""
 
-import sys
-from contextlib import nullcontext
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Self
 
-from grader.course import Assignment
+from msgspec.structs import replace
+
+from grader.course import Assignment, written
+from grader.course.files import is_students, tree
 from grader.engine.pool import Engine
-from grader.errors import Refused
 from grader.intake.code import load_submission
 from grader.judge.messages import Job
-from grader.result import Result
+from grader.result import Note, Result
 from grader.student import progress
-from grader.student.commands import command
-from grader.student.work import notebook_file, shown, work_file
+from grader.student.work import notebook_file, work_file
 from grader.submission import Submission
-
-STDOUT = Path("-")
+lazy from grader.feedback.helpers import helpers_of
 
 
 @dataclass(frozen=True)
-class Options:
-    file: Path | None = None
-    exercises: tuple[str, ...] = ()
-    public: bool = False
-    device: str = "auto"
-    debug: bool = False
-    json: Path | None = None
-    junit: Path | None = None
-    course: Path | None = None  # as it was typed
+class Work:
+    """What is to be checked."""
 
-    def __post_init__(self) -> None:
-        for path in filter(None, (self.json, self.junit)):
-            if path.suffix.lower() in (".py", ".ipynb"):
-                raise Refused(
-                    f"A report would overwrite {path}. Name another file for the report; to "
-                    "check this one, use --file."
-                )
+    assignment: Assignment
+    submission: Submission
+    file: Path | None = None  # None for the cells of a running notebook
+
+    @classmethod
+    def read(cls, assignment: Assignment, file: Path | None) -> Work:
+        """Return the work in `file`, or else in the assignment's folder."""
+        file = file or work_file(assignment)
+        return cls(assignment, load_submission(assignment, file), file)
+
+    @property
+    def is_usual(self) -> bool:
+        """Whether this is the student's main work, and not some other file."""
+        usual = self.assignment.stub.resolve(), notebook_file(self.assignment).resolve()
+        return self.file is None or self.file.resolve() in usual
+
+    def paths(self) -> list[Path]:
+        """Return where the submission's files would be saved."""
+        if self.file is None:
+            return []
+        depth = len(Path(self.submission.main).parts)
+        root = self.file.absolute().parents[depth - 1]
+        return [self.file, *(root / name for name in self.submission.files)]
+
+    def answered(self) -> dict[str, bool]:
+        """Return whether each written question has an answer."""
+        answers = written.answers(self.assignment, self.submission)
+        return {name: bool(text) for name, text in answers.items()}
 
 
+@dataclass
 class Checker:
-    """Keeps an engine for as long as the assignment's tests stay the same."""
+    """Keeps an engine for as long as an assignment's tests stay the same."""
 
-    def __init__(self, options: Options, *, warm: bool) -> None:
-        self._options, self._warm = options, warm
-        self._engine: Engine | None = None
+    device: str = "auto"
+    public: bool = False
+    debug: bool = False
+    warm: bool = False
+    _engine: Engine | None = field(default=None, init=False)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
 
     def start(self, assignment: Assignment) -> Engine:
-        options = self._options
-        for name in options.exercises:
-            assignment.exercise(name)
+        """Return the engine, without waiting for it to load torch."""
         self._engine = self._engine or Engine(
-            device=options.device, public_only=options.public, warm=self._warm, debug=options.debug
+            device=self.device, public_only=self.public, warm=self.warm, debug=self.debug
         )
         self._engine.prepare(assignment)
         return self._engine
 
     def check(
-        self, assignment: Assignment, submission: Submission, exercises: tuple[str, ...]
+        self,
+        work: Work,
+        exercises: tuple[str, ...] = (),
+        on_first: Callable[[Result], None] | None = None,
     ) -> Result:
-        """Only what a student may see."""
-        job = Job(submission, exercises, simulate=not self._options.debug)
+        """Return what a student may see of the result, and record their progress."""
+        assignment = work.assignment
+        # The exercises that these call are judged too, so that a broken one gets the blame.
+        helpers = helpers_of(work.submission, assignment.exercises) if exercises else {}
+        judged = (*exercises, *(helper for name in exercises for helper in helpers[name]))
+        job = Job(work.submission, exercises if self.debug else judged, simulate=not self.debug)
         try:
-            return self.start(assignment).judge(assignment, job).for_student()
+            result = self.start(assignment).judge(assignment, job).for_student()
         except BaseException:
             self.close()  # it may still owe a reply, which the next check must not take for its own
             raise
+        asked = (e for e in result.exercises if not exercises or e.name in exercises)
+        result = replace(result, exercises=tuple(asked))
+        if work.is_usual:
+            progress.record(assignment, result, work.submission.fingerprint() if work.file else "")
+        return replace(result, notes=(*_edited_helpers(assignment), *result.notes))
 
     def close(self) -> None:
         if self._engine:
@@ -74,61 +106,17 @@ class Checker:
         self._engine = None
 
 
-def check(assignment: Assignment, options: Options) -> Result:
-    """Checks one assignment, prints the report, and writes the files that were asked for."""
-    checker = Checker(options, warm=False)
-    try:
-        checker.start(assignment)
-        file = options.file or work_file(assignment)
-        return check_file(checker, assignment, file, load_submission(assignment, file), options)
-    finally:
-        checker.close()
-
-
-def check_file(
-    checker: Checker, assignment: Assignment, file: Path, submission: Submission, options: Options
-) -> Result:
-    from grader.reports import ci
-    from grader.reports.json_report import as_json
-    from grader.reports.terminal import Report, Screen, plain
-
-    screen = Screen()
-    screen.console.quiet = options.json == STDOUT
-    with nullcontext() if screen.console.quiet else ci.quiet_commands():
-        title = f"{assignment.id} {assignment.title}: {shown(file)}"
-        screen.lines([plain(title, "bold"), plain("")])
-        result = checker.check(assignment, submission, options.exercises)
-        report = Report(screen, assignment, again=partial(_again, assignment, options))
-        report.show(result, no_gpu=options.device == "auto" and "cuda" not in result.devices)
-    if file.resolve() in (assignment.stub.resolve(), notebook_file(assignment).resolve()):
-        progress.record(assignment, result, submission.fingerprint())
-    if ci.on_github() and not screen.console.quiet:
-        ci.report_to_github(result, assignment, file)
-    try:
-        if options.json:
-            _write(options.json, as_json(result, assignment))
-        if options.junit:
-            ci.write_junit(result, assignment, options.junit)
-    except OSError as error:
-        raise Refused(f"Cannot write the report: {error}. Name another file.") from None
-    return result
-
-
-def _write(path: Path, data: bytes) -> None:
-    if path == STDOUT:
-        sys.stdout.buffer.write(data)
-        sys.stdout.flush()
-    elif path.is_symlink() or (path.exists() and not path.is_file()):
-        path.write_bytes(data)
-    else:  # whoever reads it during --watch never sees half
-        path.parent.mkdir(parents=True, exist_ok=True)
-        draft = path.with_name(f".{path.name}.unfinished")
-        draft.write_bytes(data)
-        draft.replace(path)
-
-
-def _again(assignment: Assignment, options: Options, exercise: str) -> str:
-    more = ["--public"] if options.public else []
-    more += ["--device", options.device] if options.device != "auto" else []
-    more += ["--course", str(options.course)] if options.course else []
-    return command("check", assignment.id, exercise, options.file, more)
+def _edited_helpers(assignment: Assignment) -> Iterator[Note]:
+    """Yield a warning for each file of the staff's that differs from the one that was released."""
+    released = assignment.root / ".grader" / "stubs" / assignment.id
+    for name, original in tree(released).items():
+        path = assignment.folder / name
+        if is_students(assignment, name) or written.holds_answers(name) or not path.is_file():
+            continue
+        if path.read_bytes().splitlines() != original.read_bytes().splitlines():
+            text = (
+                f"You have edited {name}, but your grade comes from the staff's copy of it. Move "
+                f"your changes into a file of your own. The original is in .grader/stubs/"
+                f"{assignment.id}/."
+            )
+            yield Note(text, warning=True, concern="edited_helper")

@@ -7,47 +7,42 @@ from collections.abc import Iterator
 from importlib.util import find_spec
 from pathlib import Path
 
-from rich.text import Text
+lazy import torch
 
 from grader.course import Course
-from grader.engine.pool import Engine
 from grader.errors import GraderFault, Refused
-from grader.reports.terminal import Screen, plain
-from grader.result import Status
-
-Finding = tuple[Status, str, str]  # "not_attempted" is for what one can do without
+from grader.reports.guidance import Finding
+from grader.student.check import Checker
 
 _CONFINEMENT = {"landlock": "Landlock and seccomp", "user": "an unprivileged user and seccomp"}
-_COLUMN = 15
 
 
-def doctor(course: Path | None) -> bool:
-    """Whether answers can be checked here."""
-    screen, healthy = Screen(), True
-    for part in (_python(), _torch(), _engine(course)):
-        for status, subject, words in part:
-            first, *rest = plain(words).wrap(screen.console, screen.width - _COLUMN)
-            screen.lines([Text.assemble(screen.mark(status), f" {subject:{_COLUMN - 2}}", first)])
-            screen.lines(rest, _COLUMN)
-            healthy &= status != "failed"
-    return healthy
+def look_over(course: Path | None) -> Iterator[Finding]:
+    """Yield each finding as soon as it is known."""
+    yield from _python()
+    yield from _torch()
+    yield from _engine(course)
 
 
 def _python() -> Iterator[Finding]:
     system = f"{platform.system()} {platform.machine()}"
-    yield "passed", "Python", f"{platform.python_version()} on {system}, at {sys.executable}"
+    yield Finding(
+        "passed", "Python", f"{platform.python_version()} on {system}, at {sys.executable}"
+    )
     if missing := [name for name in ("ipykernel", "matplotlib") if not find_spec(name)]:
         advice = f"To use them, run: {sys.executable} -m pip install jupyterlab matplotlib"
-        yield "not_attempted", "Notebooks", f"they need {' and '.join(missing)}. {advice}"
+        yield Finding("not_attempted", "Notebooks", f"they need {' and '.join(missing)}. {advice}")
 
 
 def _torch() -> Iterator[Finding]:
     try:
-        import torch
+        version = str(torch.__version__)
     except (ImportError, OSError) as error:
-        yield "failed", "torch", f"it does not load ({error}). Delete .venv, and set it up again."
+        yield Finding(
+            "failed", "torch", f"it does not load ({error}). Delete .venv, and set it up again."
+        )
         return
-    yield "passed", "torch", str(torch.__version__)
+    yield Finding("passed", "torch", version)
     if not torch.cuda.is_available():
         if not torch.version.cuda:
             why = "this build of torch has none (pytorch.org lists the builds that do)"
@@ -58,12 +53,12 @@ def _torch() -> Iterator[Finding]:
                 f"torch is built for CUDA {torch.version.cuda}, but finds no GPU. If there is "
                 "one, see whether nvidia-smi shows it, and update its driver"
             )
-        yield "not_attempted", "CUDA", f"{why}. Checks run on the CPU."
-        yield "not_attempted", "cuDNN", "not used without CUDA"
+        yield Finding("not_attempted", "CUDA", f"{why}. Checks run on the CPU.")
+        yield Finding("not_attempted", "cuDNN", "not used without CUDA")
         return
-    yield "passed", "CUDA", str(torch.version.cuda)
+    yield Finding("passed", "CUDA", str(torch.version.cuda))
     cudnn = torch.backends.cudnn.version()
-    yield "passed" if cudnn else "not_attempted", "cuDNN", str(cudnn or "none")
+    yield Finding("passed" if cudnn else "not_attempted", "cuDNN", str(cudnn or "none"))
     for number in range(torch.cuda.device_count()):
         gpu = torch.cuda.get_device_properties(number)
         words = f"{gpu.name}, {gpu.total_memory / 2**30:.1f} GiB"
@@ -71,9 +66,9 @@ def _torch() -> Iterator[Finding]:
             torch.ones(1, device=f"cuda:{number}").sum().item()
         except RuntimeError as error:
             advice = "Install a build of torch that suits it, or check with --device cpu."
-            yield "failed", f"GPU {number}", f"{words}, cannot be used: {error} {advice}"
+            yield Finding("failed", f"GPU {number}", f"{words}, cannot be used: {error} {advice}")
         else:
-            yield "passed", f"GPU {number}", words
+            yield Finding("passed", f"GPU {number}", words)
 
 
 def _engine(folder: Path | None) -> Iterator[Finding]:
@@ -81,17 +76,17 @@ def _engine(folder: Path | None) -> Iterator[Finding]:
         course = Course.find(folder)
         assignment = course.assignment(course.chosen()[0])
     except Refused as refusal:
-        yield "not_attempted", "Confinement", f"not tried. {refusal}"
+        yield Finding("not_attempted", "Confinement", f"not tried. {refusal}")
         return
     try:
-        with Engine(warm=False) as engine:
-            info = engine.info(assignment)
+        with Checker() as checker:
+            info = checker.start(assignment).info(assignment)
     except (Refused, GraderFault) as error:
-        yield "failed", "Course", f"the tests of {assignment.id} do not start. {error}"
+        yield Finding("failed", "Course", f"the tests of {assignment.id} do not start. {error}")
         return
-    yield "passed", "Course", str(course.root)
+    yield Finding("passed", "Course", str(course.root))
     if info.confinement in _CONFINEMENT:
-        yield "passed", "Confinement", _CONFINEMENT[info.confinement]
+        yield Finding("passed", "Confinement", _CONFINEMENT[info.confinement])
     else:
         words = "You can check your own work; grading other people's needs confinement."
-        yield "not_attempted", "Confinement", f"none: {info.obstacle}. {words}"
+        yield Finding("not_attempted", "Confinement", f"none: {info.obstacle}. {words}")

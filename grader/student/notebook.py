@@ -1,7 +1,6 @@
 """An assignment as a notebook, built from its handout and its stub."""
 
 import ast
-import json
 import re
 from collections.abc import Collection, Iterator
 
@@ -9,10 +8,10 @@ import nbformat
 from markdown_it import MarkdownIt
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
-from grader.course import Assignment
+from grader.course import Assignment, written
 from grader.errors import Refused
-from grader.reports.text import printable
-from grader.student.work import answered, notebook_file, shown
+from grader.student.commands import Calls
+from grader.student.work import notebook_file, shown
 from grader.submission import decode_module
 
 Piece = tuple[str, str]  # "markdown" or "code", and the text
@@ -28,25 +27,29 @@ _LAST = (
 _KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
 
 
-def write_notebook(assignment: Assignment) -> None:
+def write_notebook(assignment: Assignment) -> bool:
+    """Write the notebook unless there is one. Return whether it was written."""
     path = notebook_file(assignment)
     if path.exists():
-        print(printable(f"{shown(path)} is already there, and was left as it is."))
-        print("For a fresh one, rename it and run this again.")
-        return
+        return False
     text = build_notebook(assignment)
     with path.open("xb") as file:
         file.write(text.encode())
-    print(printable(f"Wrote {shown(path)}. Open it in Jupyter, VS Code or Colab."))
-    if answered(assignment, assignment.stub):
-        print(
-            f"It holds the answers that you began in {assignment.module}.\n"
-            "Move that file out of the folder, so that it is clear which of the two counts."
-        )
+    return True
+
+
+def suits_a_notebook(assignment: Assignment) -> bool:
+    """Return whether the exercises are all in one module, outside any package."""
+    return len(assignment.modules) == 1 and "/" not in assignment.module
 
 
 def build_notebook(assignment: Assignment) -> str:
-    """The text of the .ipynb file. The same sources give the same text."""
+    """Return the text of the .ipynb file. The same sources give the same text."""
+    if not suits_a_notebook(assignment):
+        raise Refused(
+            f"{assignment.id} has no notebook, since its files import one another. Write your "
+            f"answers in {', '.join(assignment.modules)}."
+        )
     cells = [
         new_code_cell(text, id=f"c{n}") if kind == "code" else new_markdown_cell(text, id=f"c{n}")
         for n, (kind, text) in enumerate(_cells(assignment), 1)
@@ -58,11 +61,7 @@ def build_notebook(assignment: Assignment) -> str:
 def _cells(assignment: Assignment) -> Iterator[Piece]:
     before, stubs, after = _split_stub(assignment)
     sections = _sections(assignment)
-
-    def check(*exercise: str) -> Piece:
-        words = (json.dumps(word, ensure_ascii=False) for word in (assignment.id, *exercise))
-        return "code", f"grader.check({', '.join(words)})"
-
+    calls = Calls(assignment.id)
     homes = {name: _home(name, [heading for heading, _ in sections]) for name in stubs}
     opening = [("markdown", _HOW.format(module=assignment.module))]
     opening += [("code", f"{before}\n\nimport grader".lstrip())]
@@ -74,19 +73,26 @@ def _cells(assignment: Assignment) -> Iterator[Piece]:
         for name in (name for name, home in homes.items() if home == number):
             if number == len(sections):
                 yield "markdown", f"## Exercise: `{name}`"
-            yield from [("code", stubs[name]), check(name)]
+            parts = [e for e in assignment.exercises if _owner(e) == name]
+            yield from [("code", stubs[name]), ("code", calls.check(*parts))]
     yield from [("code", after)] if after else []
-    yield from [("markdown", _LAST), check()]
+    yield from (("markdown", written.blank(assignment, name)) for name in assignment.questions)
+    yield from [("markdown", _LAST), ("code", calls.check())]
+
+
+def _owner(exercise: str) -> str:
+    """Return the top-level name that holds an exercise: a method shares its class's cell."""
+    return exercise.partition(".")[0]
 
 
 def _home(exercise: str, headings: list[str]) -> int:
-    """The section that the stub ends, or one past the last."""
-    named = [n for n, text in enumerate(headings) if re.search(rf"`{exercise}[`(]", text)]
+    """Return the section that the stub ends, or one past the last."""
+    named = [n for n, text in enumerate(headings) if re.search(rf"`(class )?{exercise}[`(.]", text)]
     return min(named, key=lambda n: "exercise" not in headings[n].lower(), default=len(headings))
 
 
 def _sections(assignment: Assignment) -> list[tuple[str, list[Piece]]]:
-    """Each heading, with the cells from it to the next."""
+    """Return each heading, with the cells from it to the next."""
     handout = assignment.folder / "README.md"
     try:
         text = handout.read_text("utf-8-sig") if handout.is_file() else ""
@@ -118,7 +124,7 @@ def _sections(assignment: Assignment) -> list[tuple[str, list[Piece]]]:
 
 
 def _split_stub(assignment: Assignment) -> tuple[str, dict[str, str], str]:
-    """What the exercises need, each exercise, and what needs the exercises."""
+    """Return what the exercises need, each exercise, and what needs the exercises."""
     text = decode_module(assignment.module, assignment.stub.read_bytes()).cells[0].text
     try:
         nodes = ast.parse(text).body
@@ -128,14 +134,16 @@ def _split_stub(assignment: Assignment) -> tuple[str, dict[str, str], str]:
             "The notebook is built from this file, so mend it first."
         ) from None
     lines = text.split("\n")
-    stubs = dict.fromkeys(assignment.exercises, "")
+    # An exercise that is only a label, or that the student is to define, has no stub.
+    defined = {_defined(node) for node in nodes}
+    stubs = {name: "" for name in map(_owner, assignment.exercises) if name in defined}
     before = after = ""
     start = 0
     for node in nodes:
         source = "".join(line + "\n" for line in lines[start : node.end_lineno])  # with comments
         start = node.end_lineno or start
-        if isinstance(node, ast.FunctionDef | ast.ClassDef) and node.name in stubs:
-            stubs[node.name] += source
+        if (name := _defined(node)) in stubs:
+            stubs[name] += source
         elif _uses(node, stubs):
             after += source
         else:
@@ -143,7 +151,19 @@ def _split_stub(assignment: Assignment) -> tuple[str, dict[str, str], str]:
     return before.strip(), {name: stub.strip() for name, stub in stubs.items()}, after.strip()
 
 
+def _defined(node: ast.stmt) -> str:
+    match node:
+        case (
+            ast.FunctionDef(name=name)
+            | ast.ClassDef(name=name)
+            | ast.Assign(targets=[ast.Name(id=name)])
+            | ast.AnnAssign(target=ast.Name(id=name))
+        ):
+            return name
+    return ""
+
+
 def _uses(node: ast.stmt, names: Collection[str]) -> bool:
-    """At once: a function looks its names up only when it is called."""
+    """Return whether it uses them at once. A function looks names up only when it is called."""
     found = (part.id for part in ast.walk(node) if isinstance(part, ast.Name))
     return not isinstance(node, ast.FunctionDef) and any(name in names for name in found)

@@ -9,11 +9,13 @@ from decimal import Decimal
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec.structs import replace
 from support import copy_course
 
 from grader.course import Course
 from grader.reports.json_report import as_json
-from grader.reports.terminal import show
+from grader.reports.terminal import Report
+from grader.reports.terminal import render as rendered
 from grader.result import (
     Comparison,
     ExerciseResult,
@@ -24,14 +26,15 @@ from grader.result import (
     Result,
     TestResult,
 )
+from grader.student.commands import Calls
 
-EXPECTED = Grid("float32, shape (2, 2)", (("4", "3"), ("2", "6")))
+EXPECTED = Grid("float32, shape (2, 2)", (("4", "3"), ("2", "6")), 2)
 SUMMED = Failure(
     "The result has wrong values.",
     "2 of 4 elements differ.",
     "Row 1 is the sum of rows 0 and 1.",
     "def f(x):\n    return x\n\njacobian(f, tensor([2., 3.]))",
-    Comparison("", EXPECTED, Grid(EXPECTED.caption, (("4", "3"), ("6", "9"))), ((1, 0), (1, 1))),
+    Comparison("", EXPECTED, Grid(EXPECTED.caption, (("4", "3"), ("6", "9")), 2), ((1, 0), (1, 1))),
     Location("gradients.py", 41, text="def jacobian(f, x):"),
 )
 
@@ -51,7 +54,7 @@ def render(assignment):
             for name, value in ({"COLUMNS": "80", "TERM": "xterm"} | env).items():
                 patch.setenv(name, value)
             patch.setattr(sys, "stdout", out)
-            show(result, assignment)
+            print(rendered(result, assignment), end="", flush=True)
         return out.buffer.getvalue().decode(encoding)
 
     return render
@@ -112,7 +115,8 @@ def test_a_crash_or_a_hidden_failure_is_told_beside_a_recognised_mistake(render)
 def test_one_error_on_one_line_is_told_once(render):
     def raised(line, diagnosis):
         where = Location("gradients.py", line, text="return h.grad * 2")
-        return case(Failure("It raised TypeError.", "TypeError: None", diagnosis, location=where))
+        error = {"kind": "raised", "error": "TypeError", "location": where}
+        return case(Failure("It raised TypeError.", "TypeError: None", diagnosis, **error))
 
     shown = render(result(raised(7, "First."), raised(7, "Second."), raised(9, "Third.")))
     assert re.findall(r"First|Second|Third", shown) == ["First", "Third"]
@@ -126,7 +130,7 @@ def test_a_warning_is_cut_to_its_first_sentence(render):
 
 def test_a_syntax_error_quotes_even_a_def_line(render):
     where = Location("gradients.py", 7, text="def jacobian(f, x)")
-    broken = Failure("The code has a syntax error.", "SyntaxError: expected ':'", location=where)
+    broken = Failure("The code has a syntax error.", location=where, kind="syntax")
     assert "gradients.py:7  def jacobian(f, x)\n" in render(result(case(broken)))
 
 
@@ -141,6 +145,11 @@ def test_an_untouched_stub_takes_one_line(render):
     [
         (result(case(), case(SUMMED, hidden=True)), "passes no hidden test earns nothing"),
         (
+            result(case(), case(hidden=True), case(SUMMED, hidden=True, label="Far."), score=9),
+            "Far. (hidden test) It passes every public test. Only hidden tests fail",
+        ),
+        (result(case(Failure("Wrong.", special="It is strided."))), "It is strided."),
+        (
             result(case(), case(SUMMED, "forbidden", hidden=True), status="forbidden"),
             "(hidden test, forbidden call) A forbidden call costs all the points",
         ),
@@ -152,6 +161,22 @@ def test_an_untouched_stub_takes_one_line(render):
 )
 def test_a_surprising_score_is_explained(render, found, said):
     assert said in words(render(found.for_student()))
+
+
+def test_a_brief_report_explains_one_failure_in_about_40_lines(assignment):
+    long = replace(SUMMED, call="f(\n" + "    1,\n" * 40 + ")", printed="x\n" * 40)
+    waiting = replace(long, helper="vjp")
+    exercises = tuple(
+        ExerciseResult(name, Decimal(0), Decimal(10), "failed", (case(failure), case(failure)))
+        for name, failure in zip(assignment.exercises, [waiting, *[long] * 7])
+    )
+    found = Result("2.3", ("public",), ("cpu",), exercises)
+    report = Report(assignment, Calls("2.3"), brief=True)
+    shown = report.verdict(found) + report.advice(found)
+    assert len(shown.split("\n")) <= 48
+    assert re.findall(r"Again: (.*)", shown) == ['grader.check("2.3", "vjp")']
+    assert len(re.findall(r"\n✗ \w+ +0/10  Row 1 is the sum", "\n" + shown)) == 8
+    assert 'Hint: grader.hint("2.3", "vjp")\nEverything in full: grader.check(' in shown
 
 
 def test_an_ordinary_zero_needs_no_excuse(render):

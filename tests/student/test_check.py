@@ -1,6 +1,7 @@
 """`grader check`, with the real engine."""
 
 import json
+import os
 import re
 import sys
 from xml.etree import ElementTree
@@ -33,7 +34,7 @@ def staff(make_course):
     course = make_course({"my work.py": MIXED}, hidden=True)
     env = {"GITHUB_ACTIONS": "true", "GITHUB_STEP_SUMMARY": str(course / "out/summary.md")}
     (course / "out").mkdir()
-    arguments = "--file", "my work.py", "--json", "out/new/1.json", "--junit", "out/1.xml"
+    arguments = "--all", "--file", "my work.py", "--json", "out/new/1.json", "--junit", "out/1.xml"
     return course, grader("check", "1", *arguments, cwd=course, env=env | {"COLUMNS": "80"})
 
 
@@ -55,7 +56,7 @@ def test_a_failure_is_explained(staff):
         "the wrong sign",
         "my work.py:5",
         "| got [1.0, 3.0]",
-        "Again: grader check 1 --exercise negate --file 'my work.py'\n",
+        "grader check 1 --exercise negate --file 'my work.py'\n",
         "Squares other values. (hidden test)",
         "passes no hidden test",
         "Score: 10/17.5  (1 of 3 passed)",
@@ -104,7 +105,7 @@ def test_a_students_copy_is_provisional(student):
     assert ("there is no GPU" in run.stdout) != torch.cuda.is_available()
     assert "Again: make check ASSIGN=1 EXERCISE=negate\n" in run.stdout
     assert re.findall(r"^([+x]) (\w+)", run.stdout, re.MULTILINE) == [
-        *(("+", "double"), ("+", "square"), ("x", "negate"))
+        *(("+", "double"), ("x", "negate"), ("+", "square"), ("x", "negate"))
     ]
 
 
@@ -141,6 +142,8 @@ def test_a_narrowed_check_of_an_untidy_notebook_prints_only_json(make_course, tm
     [
         ((), "Name an assignment. Choose from: 1."),
         (("1", "--exercise", "doubel"), "Did you mean double?"),
+        (("assignments/1/", "doubel"), "Did you mean double?"),
+        (("assignments/1/test_public.py",), "add --file assignments/1/test_public.py"),
         (("1", "--file", "none.py"), "There is no file none.py"),
         (("1", "--file", "none.py", "--watch"), "There is no file none.py"),
         (("1", "--json", "assignments/1/signs.py"), "would overwrite"),
@@ -166,7 +169,13 @@ def test_debug_stops_at_a_breakpoint(make_course):
     answer = "def double(x):\n    y = 2 * x\n    breakpoint()\n    return y\n"
     course = make_course({"assignments/1/signs.py": answer})
     arguments = [*COMMAND[1:], "check", "1", "--debug", "--exercise", "double"]
-    with pexpect.spawn(COMMAND[0], arguments, cwd=course, encoding="utf-8", timeout=120) as run:
+    how = {
+        "cwd": course,
+        "env": os.environ | {"NO_COLOR": "1"},
+        "encoding": "utf-8",
+        "timeout": 120,
+    }
+    with pexpect.spawn(COMMAND[0], arguments, **how) as run:
         run.expect_exact("(Pdb)")
         run.sendline("p y")
         run.expect_exact("tensor([2., 6.])")

@@ -13,10 +13,10 @@ from grader.course import Course
 from grader.engine.pool import Engine
 from grader.errors import Refused
 from grader.intake.code import load_submission
-from grader.student.notebook import build_notebook
+from grader.student.notebook import build_notebook, suits_a_notebook
 from grader.student.work import notebook_file, work_file
 
-IDS = Course(REPO).ids()
+IDS = [a.id for a in Course(REPO).assignments() if suits_a_notebook(a)]
 HANDOUT = """\
 # Signs
 
@@ -73,6 +73,39 @@ def test_stubs_stand_under_their_headings(make_course, save):
     ]
     sources = [cell.source for cell in notebook.cells]
     assert "shown only" in sources[sources.index('grader.check("1", "negate")') - 2]
+
+
+def test_methods_variables_and_questions_have_their_cells(make_course):
+    files = {
+        "assignments/1/assignment.toml": """
+            title = "Signs"
+            module = "signs.py"
+            exercises."Net.__init__".points = 1
+            exercises."Net.forward".points = 1
+            exercises.rate.points = 1
+            questions.why = { points = 2, prompt = "Why so?" }
+        """,
+        "assignments/1/signs.py": """
+            rate = None
+            class Net:
+                def __init__(self): ...
+                def forward(self, x): ...
+        """,
+    }
+    sources = [cell.source for cell in built(Course(make_course(files)).assignment("1")).cells]
+    assert sources[sources.index("rate = None") + 1] == 'grader.check("1", "rate")'
+    both = sources.index('grader.check("1", "Net.__init__", "Net.forward")')
+    assert sources[both - 1].startswith("class Net:")
+    assert sources[-3].startswith("## Question `why` (2 points)\n\nWhy so?")
+
+
+def test_several_modules_make_no_notebook(make_course):
+    course = make_course({"assignments/1/more.py": "def cube(x): ..."})
+    with (course / "assignments/1/assignment.toml").open("a") as settings:
+        settings.write('exercises.cube = { points = 1, module = "more.py" }')
+    run = grader("notebook", "1", cwd=course)
+    assert run.returncode == 2
+    assert "Write your answers in signs.py, more.py." in run.stderr
 
 
 def test_a_notebook_is_never_overwritten(make_course):

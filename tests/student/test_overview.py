@@ -1,7 +1,9 @@
 """`grader list`, `grader hint` and `grader doctor`."""
 
+import os
 import platform
 import re
+import subprocess
 from importlib.metadata import version
 
 import pytest
@@ -13,11 +15,24 @@ def test_hints_come_one_at_a_time(make_course):
     first, second, third = (grader("hint", "1", "double", cwd=course).stdout for _ in range(3))
     assert "1. Add it." in first
     assert "To itself." not in first
-    assert "Another: grader hint 1 double" in first
+    assert "grader hint 1 double" in first
     assert "1. Add it.\n\n2. To itself.\n\nThat is the last one." in second
     assert third == second
     assert "square: hint 1 of 1" in grader("hint", "1", "square", cwd=course).stdout
     assert grader("hint", "1", "cube", cwd=course).returncode == 2
+
+
+def test_inside_its_folder_an_assignment_needs_no_name(make_course):
+    folder = make_course() / "assignments/1"
+    assert "1. Multiply." in grader("hint", "square", cwd=folder).stdout
+    assert "1. Add it." in grader("hint", cwd=folder).stdout
+
+
+def test_a_suggested_command_works_without_grader_on_the_path(make_course):
+    course, env = make_course(), {"PATH": ""}
+    another = re.search("Another: (.*)", grader("hint", "1", cwd=course, env=env).stdout)[1]
+    run = subprocess.run(another, shell=True, cwd=course, env=os.environ | env, capture_output=True)
+    assert b"2. To itself." in run.stdout
 
 
 def test_list_goes_on_past_damaged_files(make_course):
