@@ -11,16 +11,23 @@ from typer import Argument, Option
 
 from grader.cli.author import counted, print_kept, print_verdict
 from grader.cli.options import AssignmentId, CourseOption
+lazy from grader.cli.staff_text import say
 lazy from grader.course import Course
 lazy from grader.course.late import LatePolicy
 lazy from grader.course.requirements import missing_packages
 lazy from grader.errors import Refused
 lazy from grader.publish import release as releasing
 lazy from grader.publish.gradescope import build
+lazy from grader.reports.ci import annotate
 lazy from grader.reports.text import printable
 lazy from grader.result import rounded
+lazy from grader.staff import fetch as fetching
+lazy from grader.student import submit as submitting
+lazy from grader.student.work import shown
 
 commands = typer.Typer()
+
+_MOST_FILES = 30  # that `submit` names
 
 
 @commands.command()
@@ -60,10 +67,16 @@ def submit(
     ] = None,
     course: CourseOption = None,
 ) -> None:
-    """Pack the file to hand in."""
-    from grader.student.submit import submit
-
-    print(submit(Course.find(course).assignment(id), file))
+    """Pack the files to hand in."""
+    done = submitting.submit(Course.find(course).assignment(id), file)
+    more = f" and {len(done.files) - _MOST_FILES} more" if done.files[_MOST_FILES:] else ""
+    progress = f"{len(done.answered)} of {len(done.answered + done.unanswered)} answered"
+    print(printable(f"Packed {', '.join(done.files[:_MOST_FILES])}{more}: {progress}."))
+    if done.unanswered:
+        print(f"Not attempted: {', '.join(done.unanswered)}.")
+    for note in done.notes:
+        print(printable(note.text))
+    print(printable(f"Nothing has been sent. Upload this file: {shown(done.archive)}"))
 
 
 @commands.command()
@@ -87,9 +100,14 @@ def fetch(
     course: CourseOption = None,
 ) -> None:
     """Take an assignment from each student's git repo."""
-    from grader.staff.fetch import fetch
 
-    fetch(Course.find(course).assignment(id), repos, folder)
+    def tell(one: fetching.Fetched) -> None:
+        say(f"- {one.student}: {one.commit or f'not fetched. {one.problem}'}")
+        if one.problem:
+            annotate("warning", one.problem, f"{one.student} was not fetched")
+
+    results = fetching.fetch(Course.find(course).assignment(id), repos, folder, tell)
+    say(f"Fetched {sum(bool(one.commit) for one in results)} of {len(results)} into {folder}.")
 
 
 @commands.command()

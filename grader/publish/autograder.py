@@ -16,7 +16,7 @@ from grader.course import Assignment, Course
 from grader.engine.pool import Engine
 from grader.errors import GraderFault, Refused
 from grader.intake.archive import listing
-from grader.intake.choose import choose
+from grader.intake.choose import Ambiguous, choose
 from grader.intake.files import read_files
 from grader.judge.messages import Job
 from grader.publish.memory_guard import Overfull, memory_limit
@@ -41,7 +41,7 @@ def main(root: Path, seconds: float, megabytes: int) -> None:
     try:
         submission, notes = _read_apart(root / "submission", assignment)
     except Refused as error:
-        cause = str(error).partition(" Choose one with")[0]  # advice for a TA
+        cause = error.cause if isinstance(error, Ambiguous) else str(error)
         advice = f"Hand in one file with your answers, such as {assignment.module}."
         results = _results(0, f"Nothing was graded. {cause} {advice}", [])
     else:
