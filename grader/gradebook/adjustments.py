@@ -14,8 +14,8 @@ from grader.lms.times import UnknownZone, parse_time
 from grader.tables import read_table
 
 FILE = "adjustments.csv"
-_MEANT = re.compile(r"(?i)adjustments?\b.*(?<!~)")
-_READABLE = re.compile(r"(?i)adjustments(\.csv|\.tsv|\.txt)+")
+_MEANT = re.compile(r"(?i)adjustments?[\W_].*(?<!~)(?<!\.bak)(?<!\.old)")
+_READABLE = re.compile(r"(?i)adjustments?(\.csv|\.tsv|\.txt)+")
 _COLUMNS = ("student", "kind", "value", "reason")
 _TIME = "a date, a time and a zone, such as 2027-03-04 23:59 -05:00"
 _VALUES = {

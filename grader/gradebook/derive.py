@@ -16,7 +16,7 @@ from grader.gradebook.grades import Grades
 from grader.gradebook.marks import Marks
 from grader.gradebook.records import Basis
 from grader.gradebook.settle import add_up, choose_attempt
-from grader.gradebook.store import FILE, Gradebook, open_gradebook
+from grader.gradebook.store import Gradebook, gradebook_folders, open_gradebook
 from grader.gradebook.term import join
 
 
@@ -47,7 +47,8 @@ def pin_adjustments(book: Gradebook, assignment: Assignment) -> None:
 
 def graded_assignments(course: Course, out: Path) -> list[Assignment]:
     """Return the assignments that have a gradebook in `out`."""
-    return [course.assignment(id) for id in course.ids() if (out / id / FILE).is_file()]
+    graded = {folder.name for folder in gradebook_folders(out)}
+    return [course.assignment(id) for id in course.ids() if id in graded]
 
 
 def _load(book: Gradebook, assignment: Assignment) -> Grades:

@@ -158,6 +158,11 @@ class Gradebook:
         return found
 
 
+def gradebook_folders(out: Path) -> list[Path]:
+    """Return the folders in `out` that hold a gradebook, each named for its assignment."""
+    return [path.parent for path in out.glob(f"*/{FILE}")]
+
+
 @contextmanager
 def open_gradebook(
     folder: Path, *, create: bool = False, waiting: Callable[[], object] | None = None

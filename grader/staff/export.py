@@ -10,6 +10,7 @@ from msgspec import Struct
 from grader.course import Assignment, Course
 from grader.course.files import fingerprint
 from grader.errors import Refused
+from grader.gradebook.adjustments import read_adjustments
 from grader.gradebook.derive import derive, graded_assignments, pin_adjustments
 from grader.gradebook.grades import Grade, Grades
 from grader.gradebook.migrations import format_1_fingerprint
@@ -83,7 +84,8 @@ def export_assignment(
         for name, data in files.items():
             write_file(book.folder / name, [data])
     flagged = sum(any(note.warning for note in grades.by_id[grade.id].notes) for grade in final)
-    return Upload([book.folder / name for name in files], left_out, flagged, sheet.notices)
+    _, unread = read_adjustments(book.folder)
+    return Upload([book.folder / name for name in files], left_out, flagged, unread + sheet.notices)
 
 
 def export_course(course: Course, out: Path, waiting: Waiting = unheard) -> Totals:

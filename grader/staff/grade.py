@@ -1,7 +1,7 @@
 """One run of `grader grade`: from a download to the reports."""
 
 from collections.abc import Callable, Iterable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import cache
 from pathlib import Path
 
@@ -16,7 +16,7 @@ from grader.gradebook.derive import derive, graded_assignments, pin_adjustments
 from grader.gradebook.enrol import add_results, enrol
 from grader.gradebook.grades import Grades
 from grader.gradebook.records import Attempt, Standard
-from grader.gradebook.store import Gradebook, open_gradebook
+from grader.gradebook.store import Gradebook, gradebook_folders, open_gradebook
 from grader.intake.download import open_download
 from grader.lms.roster import read_roster
 from grader.result import Result
@@ -70,7 +70,7 @@ def grade_class(
             """Start the engine, which warms up while the rest of the download is read."""
             if scheduler:
                 return stack.enter_context(Cluster(scheduler, device=device, sandbox=sandbox))
-            private = [path.resolve() for path in (source, out) if path]
+            private = [path.resolve() for path in (source, *gradebook_folders(out)) if path]
             count = jobs or default_jobs()
             local = Engine(jobs=count, device=device, sandbox=sandbox, private=private)
             stack.enter_context(local).prepare(assignment)
@@ -79,7 +79,8 @@ def grade_class(
         standard = _standard(book, assignment, device, again, on_cluster=bool(scheduler))
         received: frozenset[int] = frozenset()
         with book.transaction():  # so that a refused download changes nothing
-            pin_adjustments(book, assignment)
+            with suppress(Refused):  # a row may name an attempt that only this download has
+                pin_adjustments(book, assignment)
             _remember_roster(book, assignment, roster)
             book.remember("standard", standard)
             book.remember("faults", {})

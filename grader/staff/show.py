@@ -10,7 +10,7 @@ from grader.errors import Refused
 from grader.gradebook.derive import derive
 from grader.gradebook.grades import Grade, Grades
 from grader.gradebook.records import Record
-from grader.gradebook.store import open_gradebook
+from grader.gradebook.store import gradebook_folders, open_gradebook
 from grader.result import Result
 from grader.submission import Submission
 from grader.tables import squash
@@ -42,7 +42,8 @@ def judge_again(
     assignment: Assignment, submission: Submission, out: Path, device: str, sandbox: SandboxMode
 ) -> Result:
     """Return a fresh result, which is not saved."""
-    with Engine(device=device, sandbox=sandbox, private=[out.resolve()]) as engine:
+    private = gradebook_folders(out.resolve())
+    with Engine(device=device, sandbox=sandbox, private=private) as engine:
         engine.prove(assignment)
         return engine.judge(assignment, submission)
 

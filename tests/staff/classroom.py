@@ -102,9 +102,11 @@ def make_course(root, settings=SETTINGS, id="1"):
     return Course.find(write(root, files)).assignment(id)
 
 
-def notebook(source):
-    cell = {"cell_type": "code", "metadata": {}, "outputs": [], "execution_count": 1}
+def notebook(source, markdown="", count=1):
+    cell = {"cell_type": "code", "metadata": {}, "outputs": [], "execution_count": count}
     cells = [cell | {"source": source}]
+    if markdown:
+        cells.append({"cell_type": "markdown", "metadata": {}, "source": markdown})
     return json.dumps({"nbformat": 4, "nbformat_minor": 4, "metadata": {}, "cells": cells})
 
 

@@ -26,7 +26,6 @@ from staff.classroom import (
 from support import COMMAND, write
 
 from grader.course import Course
-from grader.engine.pool import versions
 from grader.errors import GraderFault
 from grader.staff import grade
 
@@ -140,7 +139,7 @@ def test_a_fault_of_the_machine_is_nobodys_zero(course, tmp_path, monkeypatch):
             super().__init__(self)
 
         def info(self, assignment):
-            return SimpleNamespace(versions=versions(), confinement="none")
+            return SimpleNamespace(versions={}, confinement="none")
 
         prepare = prove = info
 
@@ -149,8 +148,8 @@ def test_a_fault_of_the_machine_is_nobodys_zero(course, tmp_path, monkeypatch):
                 yield id, GraderFault("Out of processes.") if id == "s1" else made_up_result("")
 
     monkeypatch.setattr(grade, "Engine", Faulty)
-    with pytest.raises(GraderFault, match="left 1 of the submissions ungraded"):
-        grade.grade_class(Course(course).assignment("1"), course / "in.zip", tmp_path)
+    run = grade.grade_class(Course(course).assignment("1"), course / "in.zip", tmp_path)
+    assert (run.judged, run.faults) == (SIZE - 1, 1)
     row = read_csv(tmp_path / "1/grades.csv")[1]
     assert (row["student"], row["status"], row["score"]) == ("s1", "ungraded", "")
     assert "Out of processes." in row["notes"]
