@@ -150,12 +150,12 @@ def show(
     if record:
         print_origin(record)
         if not rerun:
-            terminal.show(record.result, assignment)
+            print(terminal.render(record.result, assignment), end="")
     if code and submission:
         print_code(submission)
     if rerun and submission:
         sandbox: SandboxMode = "off" if no_sandbox else "required"
         fresh = judge_again(assignment, submission, out, device.value, sandbox)
-        terminal.show(fresh, assignment)
+        print(terminal.render(fresh, assignment), end="")
         stored = f"; result {record.number} scored {record.result.score}" if record else ""
         say(f"The rerun scores {fresh.score}{stored}. The gradebook is unchanged.")

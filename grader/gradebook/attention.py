@@ -25,7 +25,8 @@ def add_warnings(book: Gradebook, grades: Grades) -> None:
     faults = book.fact("faults", dict[str, str])
     whole = book.fact("whole_downloads", dict[str, int])
     adjusted = any(grade.adjustments for grade in grades.rows)
-    versions = {str(a.number): a.work.version for a in book.attempts()} if adjusted else {}
+    attempts = book.attempts() if adjusted else []
+    versions = {str(a.number): a.work.version for a in attempts if a.work.submission}
     has_roster = any(grade.person for grade in grades.rows)
     for grade in grades.rows:
         if grade.attempt:

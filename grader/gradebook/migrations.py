@@ -1,8 +1,10 @@
 """Brings a gradebook of an earlier format to the next one, inside the caller's transaction."""
 
 import hashlib
+import io
 import re
 import sqlite3
+import tokenize
 from collections.abc import Callable
 from typing import Any
 
@@ -32,7 +34,6 @@ _KINDS: dict[FailureKind, str] = {
     "limit": "It (ran out|printed output|waits for|called exit|wrote too|started too|ended the"
     "|crashed|interfered)|The (result never ends|result is too large|time for the whole)",
 }
-_CODING_LINE = re.compile(r"\A((?:.*\n)??[ \t]*#.*?coding[:=][ \t]*)[-\w.]+")
 
 
 class _Student(Struct):
@@ -66,16 +67,16 @@ def _from_format_1(book: Gradebook) -> None:
 def _copy_submissions(book: Gradebook) -> dict[str, Work]:
     """Return each submission's Work by its old hash."""
     works = {}
-    for hash, text in book.db.execute("SELECT hash, code FROM old_submissions"):
-        code = msgspec.json.decode(text, type=_Code)
+    for hash, body in book.db.execute("SELECT hash, code FROM old_submissions"):
+        code = msgspec.json.decode(body, type=_Code)
         submission = Submission(code.main.name)
         for source in (code.main, *code.helpers):
             if source.name.lower().endswith(".ipynb"):
                 submission.notebooks[source.name] = source.cells
             else:
-                # The text was decoded already, so a coding line would now mislead.
-                plain = _CODING_LINE.sub(r"\1utf-8", source.cells[0].text)
-                submission.files[source.name] = plain.encode()
+                text = source.cells[0].text  # which may have a coding line
+                encoding, _ = tokenize.detect_encoding(io.BytesIO(text.encode()).readline)
+                submission.files[source.name] = text.encode(encoding, "replace")
         works[hash] = Work(
             "", book.add_submission(submission), version_of(submission), code.main.name
         )
@@ -136,6 +137,20 @@ def _copy_students(book: Gradebook, works: dict[str, Work]) -> None:
         for key, (hash, raw) in book.fact("adjusted", dict[str, tuple[str, str]]).items()
     }
     book.remember("adjusted", pins)
+
+
+def matches_format_1(old: Submission, new: Submission) -> bool:
+    """Return whether a submission has the code that format 1 kept, which read magics otherwise."""
+
+    def lines(source: Source) -> list[str]:
+        text = "\n".join(cell.text for cell in source.cells)
+        return [line for line in text.split("\n") if line.strip() and "get_ipython()" not in line]
+
+    theirs = {source.name: lines(source) for source in new.sources}
+    main, *helpers = old.sources
+    return lines(main) in theirs.values() and all(
+        theirs[helper.name] == lines(helper) for helper in helpers if helper.name in theirs
+    )
 
 
 def format_1_fingerprint(assignment: Assignment) -> str:

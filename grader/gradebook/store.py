@@ -12,6 +12,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 lazy from filelock import FileLock, Timeout
 
+from grader.course import written
 from grader.errors import GraderFault, Refused
 from grader.gradebook import marks_log
 from grader.gradebook.records import Attempt, Record
@@ -108,7 +109,7 @@ class Gradebook:
 
     def code(self, hash: str) -> Submission:
         """Return a submission less its data files, which can be large."""
-        return self._load(hash, lambda name: name.lower().endswith((".py", ".md")))
+        return self._load(hash, lambda name: name.endswith(".py") or written.holds_answers(name))
 
     def _load(self, hash: str, wanted: Callable[[str], bool]) -> Submission:
         text = self._one("SELECT tree FROM submissions WHERE hash = ?", hash)

@@ -11,6 +11,7 @@ from grader.course.files import counted, given_files
 from grader.errors import Refused
 from grader.gradebook.enrol import enrol
 from grader.gradebook.grades import Grade
+from grader.gradebook.migrations import matches_format_1
 from grader.gradebook.records import Attempt, Standard, Work, hash_of, version_of
 from grader.gradebook.store import Gradebook
 from grader.intake.choose import choose
@@ -138,10 +139,7 @@ def _has_the_code(book: Gradebook, assignment: Assignment, old: Work, new: Attem
         _, submission, _ = choose(book.files(new.files), assignment, wanted)
     except Refused:
         return not old.submission
-    if not old.submission:
-        return False
-    code = [source.cells for source in submission.sources]
-    return all(source.cells in code for source in book.code(old.submission).sources)
+    return bool(old.submission) and matches_format_1(book.code(old.submission), submission)
 
 
 def _updated(old: Attempt, new: Attempt) -> Attempt:
@@ -165,5 +163,10 @@ def _wanted_files(grade: Grade) -> dict[int, str]:
     """Return the file that an adjustment chooses, by attempt. One that none has is an error."""
     if not (row := grade.adjusted("file")):
         return {}
-    holders = [a for a in grade.attempts if row.value in (a.files or ())]
+    ending = f"/{row.value}".lower()
+    holders = [
+        attempt
+        for attempt in grade.attempts
+        if any(f"/{name}".lower().endswith(ending) for name in attempt.files or ())
+    ]
     return {attempt.number: row.value for attempt in holders or grade.attempts[-1:]}

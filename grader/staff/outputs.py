@@ -10,17 +10,12 @@ from grader.gradebook.grades import Grades
 from grader.gradebook.store import Gradebook, open_gradebook
 from grader.reports import html
 from grader.reports.sheets import grades_csv
-from grader.reports.text import printable
 
 type Waiting = Callable[[], object]  # called when another run holds the gradebook
 
 
 def unheard() -> None:
     """Wait for the gradebook without a word."""
-
-
-def say(text: str = "") -> None:
-    print(printable(text).replace("\n", r"\n").replace("##[", "## ["))
 
 
 def write_file(path: Path, pieces: Iterable[bytes]) -> None:
