@@ -8,6 +8,7 @@ import typer
 from grader.cli.options import AssignmentId, CourseOption
 lazy from grader.authoring import scaffold
 lazy from grader.authoring import verify as verifying
+lazy from grader.authoring.nbgrader.convert import convert
 lazy from grader.course import Course
 lazy from grader.publish import ledger, toolkit
 lazy from grader.reports.text import printable
@@ -49,11 +50,29 @@ def init(
 
 
 @commands.command()
-def new(id: Annotated[str, typer.Argument(metavar="ID")], course: CourseOption = None) -> None:
+def new(
+    id: Annotated[str, typer.Argument(metavar="ID")],
+    notebook: Annotated[
+        Path | None,
+        typer.Option("--from", metavar="NOTEBOOK", help="An nbgrader source notebook to convert."),
+    ] = None,
+    course: CourseOption = None,
+) -> None:
     """Add an assignment to the course."""
-    scaffold.new(Course.find(course), id)
-    print(f"Made assignments/{id} and solutions/{id}.")
-    print(f"Put your exercises in place of the example, then run: grader verify {id}")
+    if notebook is None:
+        scaffold.new(Course.find(course), id)
+        print(f"Made assignments/{id} and solutions/{id}.")
+        print(f"Put your exercises in place of the example, then run: grader verify {id}")
+        return
+    made = convert(Course.find(course), id, notebook)
+    exercises = counted(len(made.assignment.exercises), "exercise")
+    questions = counted(len(made.assignment.questions), "question")
+    print(f"Made assignments/{id} and solutions/{id}: {exercises} and {questions},", end=" ")
+    print(f"worth {made.assignment.max_score} points.")
+    print("Not carried over:" if made.notes else "Every cell was carried over.")
+    for note in made.notes:
+        print(printable(f"  {note}"))
+    print(f"Next, run: grader verify {id}")
 
 
 def counted(number: int, noun: str) -> str:

@@ -1,0 +1,122 @@
+"""`grader new --from`, on made-up nbgrader notebooks."""
+
+import ast
+
+import pytest
+from nbgrader_sample import BESIDE, CELLS, answer, cell, checks, filled_in, notebook, prose
+from publishing import contents
+from support import write
+
+from grader.authoring.nbgrader.convert import convert
+from grader.course import Course
+from grader.errors import Refused
+
+DOUBLE = answer(
+    "a", "def double(x):\n    ### BEGIN SOLUTION\n    return 2 * x\n    ### END SOLUTION"
+)
+WORKS = checks("works", 1, "assert double(2) == 4")
+
+
+def converted(root, cells, beside=()):
+    text = cells if isinstance(cells, str) else notebook(cells)
+    write(root / "source", {"ps1.ipynb": text.encode(), **dict(beside)})
+    return convert(Course(root / "course"), "ps1", root / "source/ps1.ipynb")
+
+
+def test_points_questions_and_files_are_carried_over_and_nothing_secret_is_public(tmp_path):
+    made = converted(tmp_path, CELLS, BESIDE)
+    assignment = made.assignment
+    assert {name: float(e.points) for name, e in assignment.exercises.items()} == {
+        **{"centre": 2, "centre_2": 0.5, "Scale": 3, "scale_uses_centre": 1, "total": 1.5}
+    }
+    assert {name: q.points for name, q in assignment.questions.items()} == {"why": 2, "plot": 4}
+    assert assignment.questions["plot"].rubric[0].text == "Axes are labelled."
+    assert (assignment.title, assignment.data, assignment.requires) == (
+        "Centring",
+        ("gains.txt",),
+        (),
+    )
+    assert made.notes == ("Cell 2: its magics and shell commands were left out.",)
+    public = contents(assignment.folder)
+    assert ("figure.svg" in public, "unrelated.txt" in public) == (True, False)
+    for secret in ("x.mean(0)", "gains.clone", "gains.sum", "8675309", "valleys", "BEGIN"):
+        assert secret not in str(public)
+
+
+@pytest.mark.parametrize(
+    ("source", "stub"),
+    [
+        (
+            "def secret(): pass\ndef f(x, y=1):\n    'Secret.'\n    return secret()",
+            "def f(x, y=1):",
+        ),
+        ("class f(dict):\n    def get(self):\n        return 'secret'", "    def get(self):"),
+        ("# Set f.\n### BEGIN SOLUTION\nsecret = 1\nf = secret\n### END SOLUTION", "f = None"),
+        ("f = [\n    1,\n    ### BEGIN SOLUTION\n    'secret',\n    ### END SOLUTION\n]", "    1,"),
+        ("f = []\nfor n in 'ab':\n\t# begin solution\n\tf += 'secret'\n\t# end solution", "\tpass"),
+        ("def f():\n  ### BEGIN SOLUTION\n  if 'secret':\n  ### END SOLUTION\n    f()", "def f():"),
+        ("%%time\n### BEGIN SOLUTION\nsecret = 1; f = secret\n### END SOLUTION", "f = None"),
+    ],
+)
+def test_a_stub_is_python_and_holds_none_of_the_solution(tmp_path, source, stub):
+    assignment = converted(tmp_path, [answer("a", source), checks("b", 1, "assert f")]).assignment
+    text = assignment.stub.read_text()
+    ast.parse(text)
+    assert (stub in text, "secret" in text.lower()) == (True, False), text
+    model = {}
+    exec(assignment.solution.read_text(), model)
+    assert model["f"]
+
+
+@pytest.mark.parametrize(
+    ("cells", "says", "by_hand"),
+    [
+        ([checks("t", 2, "### AUTOTEST double(1)")], "AUTOTEST lines are not expanded", 2),
+        ([checks("t", 2, "score = double(1)\nscore")], "partial credit", 2),
+        ([checks("t", 2, "assert (")], "a syntax error in line 1", 2),
+        (
+            [answer("v", "v = 1"), checks("t", 2, "assert v"), cell("v = 0")],
+            "cell 5 binds again",
+            2,
+        ),
+        ([checks("t", 1 / 3, "assert double(0) == 0")], "rounded to 0.33", 0),
+        ([checks("t", 2, "import absent_package")], "absent_package is not installed", 0),
+        ([checks("t", 2, "### ANFANG GEHEIME TESTS\nassert double")], "all of it is public", 0),
+        ([cell("%%bash\nls")], "not Python (%%bash)", 0),
+    ],
+)
+def test_what_is_not_carried_over_is_listed_and_keeps_its_points(tmp_path, cells, says, by_hand):
+    made = converted(tmp_path, [DOUBLE, WORKS, *cells])
+    assert says in " ".join(made.notes)
+    assert sum(question.points for question in made.assignment.questions.values()) == by_hand
+
+
+def test_a_file_that_only_hidden_tests_use_stays_with_the_staff(tmp_path):
+    hidden = "### BEGIN HIDDEN TESTS\nimport reference, yaml\nopen('keys/1')\n### END HIDDEN TESTS"
+    beside = {"reference.py": "", "keys/1": ""}
+    assignment = converted(tmp_path, [DOUBLE, checks("t", 1, hidden)], beside).assignment
+    assert (assignment.test_data, assignment.requires) == (("keys", "reference.py"), ("PyYAML",))
+    assert beside.keys() <= contents(assignment.staff_folder).keys()
+    assert not beside.keys() & contents(assignment.folder).keys()
+
+
+@pytest.mark.parametrize(
+    ("cells", "says"),
+    [
+        ("{", "cannot be read as a notebook"),
+        ([DOUBLE, checks("t", "many", "pass")], "points"),
+        ([DOUBLE, checks("t", -1, "pass")], "cell 2: its points must be"),
+        ([prose("Hello"), cell("1")], "has no nbgrader test cell"),
+        (
+            [DOUBLE, checks("t", 1, "### BEGIN HIDDEN TESTS")],
+            "cell 2: BEGIN HIDDEN TESTS has no END",
+        ),
+        ([answer("a", "### END SOLUTION"), WORKS], "cell 1: 'END SOLUTION' is out of place"),
+        ([answer("a", "# YOUR CODE HERE\nraise NotImplementedError()"), WORKS], "a released copy"),
+        ([DOUBLE, checks("t", 1, "@assert true")], "No test cell"),
+    ],
+)
+def test_a_refusal_names_the_cause_and_writes_nothing(tmp_path, cells, says):
+    with pytest.raises(Refused, match=says):
+        converted(tmp_path, cells)
+    assert not (tmp_path / "course").exists()
