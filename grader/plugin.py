@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+lazy from grader.engine.standalone import Standalone
+
 _SUITES = {("assignments", "test_public.py"), ("solutions", "test_hidden.py")}
 
 
@@ -24,8 +26,6 @@ def pytest_pycollect_makemodule(
         return None
     if not (folder.parents[1] / "assignments" / folder.name / "assignment.toml").is_file():
         return None
-    from grader.judge.standalone import Standalone
-
     plugins = parent.config.pluginmanager
     standalone = plugins.get_plugin("grader-suites")
     if not isinstance(standalone, Standalone):

@@ -34,6 +34,7 @@ class Submission(Struct, frozen=True):
     main: str
     files: dict[str, bytes] = {}  # as they came
     notebooks: dict[str, tuple[Cell, ...]] = {}  # without their outputs
+    in_place: bool = False  # it was read from the assignment's folder, where it replaced the stub
 
     @classmethod
     def of(cls, name: str, text: str) -> Submission:

@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 import msgspec
@@ -10,6 +11,9 @@ from msgspec.structs import replace
 
 from grader.course.assignment import Assignment, Settings
 from grader.submission import Submission
+
+LEDGER = ".grader/released.json"  # in a student's copy: the hash of each file as it was released
+ORIGINALS = ".grader/stubs"
 
 _TESTS = re.compile(r"(.*/)?(tests?/.*|test_[^/]*\.py|[^/]*_test\.py|conftest\.py)")
 
@@ -49,11 +53,25 @@ def is_test(assignment: Settings, name: str) -> bool:
     return bool(_TESTS.fullmatch(name)) or matches_any(name, assignment.test_data)
 
 
+def staff_files(assignment: Assignment) -> dict[str, Path]:
+    """Return the files in the assignment's folder that came from the staff.
+
+    A student's copy lists what was released, and keeps the originals of what they may edit.
+    """
+    files = tree(assignment.folder)
+    ledger, prefix = assignment.root / LEDGER, f"assignments/{assignment.id}/"
+    with suppress(OSError, msgspec.DecodeError):
+        released = msgspec.json.decode(ledger.read_bytes(), type=dict[str, str])
+        if f"{prefix}assignment.toml" in released:
+            files = {name: path for name, path in files.items() if prefix + name in released}
+    return files | tree(assignment.root / ORIGINALS / assignment.id)
+
+
 def given_files(assignment: Assignment) -> dict[str, Path]:
     """Return what the staff give an answer: the stubs, helpers, packages and `data`."""
     return {
         name: path
-        for name, path in tree(assignment.folder).items()
+        for name, path in staff_files(assignment).items()
         if matches_any(name, assignment.data)
         or is_students(assignment, name)
         or (name.endswith(".py") and not is_test(assignment, name))
@@ -68,7 +86,7 @@ def counted(assignment: Settings, submission: Submission, given: Iterable[str]) 
 
 def judging_files(assignment: Assignment) -> list[Path]:
     """Return every file that a verdict can depend on, other than assignment.toml."""
-    prose = ("assignment.toml", "README.md")
+    prose = ("assignment.toml", "README.md", "Makefile")
     public = (path for name, path in tree(assignment.folder).items() if name not in prose)
     return [*public, *tree(assignment.staff_folder).values(), *assignment.shared_modules]
 
@@ -91,7 +109,7 @@ def suite_fingerprint(assignment: Assignment) -> str:
     given = given_files(assignment)
     public = [
         path
-        for name, path in tree(assignment.folder).items()
+        for name, path in staff_files(assignment).items()
         if is_test(assignment, name) or (name in given and not is_students(assignment, name))
     ]
     staff = tree(assignment.staff_folder).values()

@@ -7,28 +7,28 @@ import tempfile
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from functools import cached_property
-from importlib import metadata
 from itertools import islice
 from pathlib import Path
 from typing import Any, Self
 
-import msgspec
 from msgspec import Struct
+lazy import distributed
 
 from grader.course import Assignment, Course
 from grader.course.files import judging_files
-from grader.engine.pool import DISTRIBUTIONS, Judges, Key, SandboxMode, release_of, versions
+from grader.engine.pool import Engine, SandboxMode
+from grader.engine.versions import versions
 from grader.errors import GraderFault, Refused
-from grader.judge.messages import Done, Info, Problem
+from grader.judge.messages import Info
 from grader.result import Result
 from grader.submission import Submission
 
 BACKLOG = 1000  # submissions on the cluster at a time
-_engines: dict[int, tuple[str, Judges]] = {}  # on a worker: by thread, with the run's token
+_MUST_AGREE = ("grader", "torch")
+_engines: dict[int, tuple[str, Engine, Assignment]] = {}  # on a worker: by thread, with the token
 
 
-class Parcel(Struct, frozen=True):
+class _Copy(Struct, frozen=True):
     """All that a worker needs of the course, since it shares no disk."""
 
     token: str
@@ -40,150 +40,135 @@ class Parcel(Struct, frozen=True):
 
 
 class Cluster:
-    def __init__(
-        self, address: str, assignment: Assignment, *, device: str, sandbox: SandboxMode
-    ) -> None:
-        try:
-            import distributed
-        except ImportError:
-            raise Refused(
-                "--scheduler needs Dask. In the grader's folder: pip install '.[cluster]'"
-            ) from None
-        paths = [
-            assignment.folder / "assignment.toml",
-            assignment.solution,
-            *judging_files(assignment),
-        ]
-        files = {
-            p.relative_to(assignment.root).as_posix(): p.read_bytes() for p in paths if p.is_file()
-        }
+    def __init__(self, address: str, *, device: str, sandbox: SandboxMode) -> None:
+        self._device, self._sandbox = device, sandbox
         self._token = secrets.token_hex()
-        parcel = Parcel(self._token, assignment.id, files, device, sandbox, versions())
+        self._copies: dict[str, Any] = {}
+        self._info: dict[str, Info] = {}
         problem = ""
         try:
             self._client = distributed.Client(address, set_as_default=False)
+        except ImportError:
+            problem = "--scheduler needs Dask. In the grader's folder: pip install '.[cluster]'"
         except (OSError, ValueError, TypeError) as error:
             problem = f"Cannot reach a Dask scheduler at {address}: {error}"
         if problem:
             gc.collect()  # left until exit, the half-made client waits a minute to close
             raise Refused(problem)
-        # A task, not scattered data, so that it outlives any worker.
-        self._parcel = self._client.submit(bytes, msgspec.msgpack.encode(parcel))
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
         with self._client, suppress(Exception):  # the scheduler may be what failed
-            self._client.cancel(self._parcel)
+            self._client.cancel(list(self._copies.values()))
             self._client.run(_release, self._token, on_error="ignore")
 
-    @cached_property
-    def info(self) -> Info:
-        """Waits for a first worker."""
-        for name, distribution in DISTRIBUTIONS.items():
-            found = self._client.run(metadata.version, distribution, on_error="return")
-            for worker, version in found.items():
-                theirs = release_of(version) if isinstance(version, str) else "none"
-                _require(name, theirs, versions()[name], f"The worker at {worker}")
-        info = _read(self._submit(None))
-        if isinstance(info, GraderFault):
-            raise info
-        assert isinstance(info, Info)
-        return info
+    def prepare(self, assignment: Assignment) -> Any:
+        """Send the assignment's files to the scheduler."""
+        if assignment.id not in self._copies:
+            paths = [assignment.folder / "assignment.toml", *judging_files(assignment)]
+            files = {p.relative_to(assignment.root).as_posix(): p.read_bytes() for p in paths}
+            copy = _Copy(self._token, assignment.id, files, self._device, self._sandbox, versions())
+            # A task, not scattered data, so that it outlives any worker.
+            self._copies[assignment.id] = self._client.submit(_same, copy)
+        return self._copies[assignment.id]
 
-    def prove(self) -> None:
+    def info(self, assignment: Assignment) -> Info:
+        """Wait for a first worker."""
+        if assignment.id not in self._info:
+            for worker, found in self._client.run(versions, on_error="return").items():
+                _require(found if isinstance(found, dict) else {}, versions(), worker)
+            info = _outcome(self._submit(assignment, None))
+            if isinstance(info, GraderFault):
+                raise info
+            self._info[assignment.id] = info
+        return self._info[assignment.id]
+
+    def prove(self, assignment: Assignment) -> None:
         """Each worker runs the model solution before its first submission."""
-        _ = self.info
+        self.info(assignment)
 
-    def judge_all(
-        self, work: Iterable[tuple[Key, Submission]]
+    def judge_all[Key](
+        self, assignment: Assignment, work: Iterable[tuple[Key, Submission]]
     ) -> Iterator[tuple[Key, Result | GraderFault]]:
-        from distributed import as_completed
-
         pending = iter(work)
         keys: dict[Any, Key] = {}
-        finished = as_completed(loop=self._client.loop)
+        finished = distributed.as_completed(loop=self._client.loop)
 
         def submit(count: int) -> None:
             for key, submission in islice(pending, count):
-                keys[future := self._submit(msgspec.msgpack.encode(submission))] = key
+                keys[future := self._submit(assignment, submission)] = key
                 finished.add(future)
 
         submit(BACKLOG)
         for future in finished:
-            reply = _read(future)
-            assert not isinstance(reply, Info)
-            yield keys.pop(future), reply
+            yield keys.pop(future), _outcome(future)
             submit(1)
 
-    def _submit(self, submission: bytes | None) -> Any:
-        return self._client.submit(_work, self._parcel, submission, pure=False, retries=2)
+    def _submit(self, assignment: Assignment, work: Submission | None) -> Any:
+        return self._client.submit(_work, self.prepare(assignment), work, pure=False, retries=2)
 
 
-def _require(name: str, theirs: str, ours: str, who: str) -> None:
-    if theirs != ours:
-        raise Refused(
-            f"{who} has {name} {theirs}, and this machine has {ours}. Install the same on all."
-        )
+def _same(copy: _Copy) -> _Copy:
+    return copy
 
 
-def _read(future: Any) -> Info | Result | GraderFault:
+def _require(theirs: dict[str, str], ours: dict[str, str], worker: str) -> None:
+    for name in _MUST_AGREE:
+        if theirs.get(name) != ours[name]:
+            raise Refused(
+                f"The worker at {worker} has {name} {theirs.get(name, 'none')}, and this machine "
+                f"has {ours[name]}. Install the same on all."
+            )
+
+
+def _outcome(future: Any) -> Any:
     try:
-        reply = msgspec.msgpack.decode(future.result(), type=Info | Done | Problem)
+        outcome = future.result()
     except Exception as error:
         return GraderFault(str(error) or "The connection to the cluster was lost.")
-    if isinstance(reply, Problem):
-        raise Refused(reply.message)
-    return reply.result if isinstance(reply, Done) else reply
+    if isinstance(outcome, Refused):
+        raise outcome
+    return outcome
 
 
-def _work(parcel: bytes, submission: bytes | None) -> bytes:
-    """Runs on a worker. A fault is raised, so that Dask tries again."""
+def _work(copy: _Copy, submission: Submission | None) -> Info | Result | Refused:
+    """Run on a worker. A fault is raised, so that Dask tries again."""
     try:
-        engine = _engine(msgspec.msgpack.decode(parcel, type=Parcel))
-        if submission is None:
-            return msgspec.msgpack.encode(engine.info)
-        return msgspec.msgpack.encode(
-            Done(engine.judge(msgspec.msgpack.decode(submission, type=Submission)))
-        )
+        engine, assignment = _engine(copy)
+        return engine.judge(assignment, submission) if submission else engine.info(assignment)
     except (Refused, GraderFault) as error:
         _close(threading.get_ident())
         if isinstance(error, GraderFault):
             raise
-        return msgspec.msgpack.encode(Problem(str(error), refused=True))
+        return error
 
 
-def _engine(parcel: Parcel) -> Judges:
-    from distributed import get_worker
-
-    thread = threading.get_ident()
-    if thread in _engines and _engines[thread][0] == parcel.token:
-        return _engines[thread][1]
+def _engine(copy: _Copy) -> tuple[Engine, Assignment]:
+    thread, worker = threading.get_ident(), distributed.get_worker()
+    kept = _engines.get(thread)
+    if kept and (kept[0], kept[2].id) == (copy.token, copy.assignment):
+        return kept[1:]
     _close(thread)
-    for name in DISTRIBUTIONS:  # again, for a worker that joined late
-        _require(
-            name, versions()[name], parcel.versions[name], f"The worker at {get_worker().address}"
-        )
-    root = Path(tempfile.mkdtemp(dir=get_worker().local_directory))
-    for name, content in parcel.files.items():
+    _require(versions(), copy.versions, worker.address)  # again, for a worker that joined late
+    root = Path(tempfile.mkdtemp(dir=worker.local_directory))
+    for name, content in copy.files.items():
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         (root / name).write_bytes(content)
-    engine = Judges(
-        Course(root).assignment(parcel.assignment), device=parcel.device, sandbox=parcel.sandbox
-    )
-    _engines[thread] = parcel.token, engine
-    engine.prove()
-    return engine
+    engine = Engine(device=copy.device, sandbox=copy.sandbox)
+    _engines[thread] = copy.token, engine, (assignment := Course(root).assignment(copy.assignment))
+    engine.prove(assignment)
+    return engine, assignment
 
 
 def _close(thread: int) -> None:
     if kept := _engines.pop(thread, None):
         kept[1].close()
-        shutil.rmtree(kept[1].assignment.root, ignore_errors=True)
+        shutil.rmtree(kept[2].root, ignore_errors=True)
 
 
 def _release(token: str) -> None:
-    for thread, (owner, _) in list(_engines.items()):
+    for thread, (owner, _, _) in list(_engines.items()):
         if owner == token:
             _close(thread)

@@ -1,122 +1,47 @@
 """The one way to turn Submissions into Results. It does not import torch: its processes do."""
 
 import os
-import platform
-import selectors
 import shutil
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
-from functools import cache
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Literal, Self, TypeVar
+from typing import Literal, Self
 
-import msgspec
+from msgspec.structs import replace
 
 from grader.course import Assignment
 from grader.course.files import suite_fingerprint
+from grader.course.requirements import require_packages
+from grader.engine.judges import Judges
+from grader.engine.root import MAX_JOBS, Root
+from grader.engine.versions import versions
 from grader.errors import GraderFault, Refused
-from grader.intake.code import load_model
-from grader.judge.messages import Brief, Done, Info, Job, Problem
+from grader.judge.examiner import Examiner, Plan, Step
+from grader.judge.messages import Brief, Info, Job, Task
 from grader.result import Result
-from grader.sandbox.channel import Channel
-from grader.sandbox.host.launch import FORKS, Child
-from grader.sandbox.host.supply import make_setup
+from grader.sandbox.host.launch import FORKS
+from grader.sandbox.host.setup import make_home, make_setup
 from grader.submission import Submission
+lazy from grader.intake.code import load_model
+lazy from grader.judge import in_process
 
-Key = TypeVar("Key")
+__all__ = ["Engine", "SandboxMode", "default_jobs", "versions"]
+
 SandboxMode = Literal["required", "preferred", "off"]
-DISTRIBUTIONS = {"grader": "tensor-grader", "torch": "torch"}
-_decode = msgspec.msgpack.Decoder(Info | Done | Problem).decode
-
-
-@cache
-def versions() -> dict[str, str]:
-    from importlib import metadata
-
-    found = {name: release_of(metadata.version(known)) for name, known in DISTRIBUTIONS.items()}
-    return found | {"python": platform.python_version()}
-
-
-def release_of(version: str) -> str:
-    """2.13.0 for torch's CPU and CUDA builds alike."""
-    return version.partition("+")[0]
 
 
 def default_jobs() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
 class Engine:
-    """Judges submissions to any assignment, and starts afresh when its tests change."""
+    """Serves any assignment. torch is imported once; the judges start again when tests change.
 
-    def __init__(
-        self,
-        *,
-        jobs: int = 1,
-        device: str = "auto",
-        sandbox: SandboxMode = "preferred",
-        public_only: bool = False,
-        private: Sequence[Path] = (),
-        warm: bool = True,
-        debug: bool = False,
-    ) -> None:
-        self._start = lambda assignment: Judges(
-            assignment,
-            jobs=jobs,
-            device=device,
-            sandbox=sandbox,
-            public_only=public_only,
-            private=private,
-            warm=warm,
-            debug=debug,
-        )
-        self._judges: Judges | None = None
-        self._serves: object = None
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
-
-    def close(self) -> None:
-        if self._judges:
-            self._judges.close()
-        self._judges = None
-
-    def prepare(self, assignment: Assignment) -> Judges:
-        """Start the assignment's judges, and return without waiting for them."""
-        serves = assignment.folder, suite_fingerprint(assignment)
-        if self._judges is None or serves != self._serves:
-            self.close()
-            self._judges, self._serves = self._start(assignment), serves
-        return self._judges
-
-    def info(self, assignment: Assignment) -> Info:
-        return self.prepare(assignment).info
-
-    def prove(self, assignment: Assignment) -> None:
-        self.prepare(assignment).prove()
-
-    def judge(self, assignment: Assignment, work: Submission | Job) -> Result:
-        return self.prepare(assignment).judge(work)
-
-    def judge_all(
-        self, assignment: Assignment, work: Iterable[tuple[Key, Submission | Job]]
-    ) -> Iterator[tuple[Key, Result | GraderFault]]:
-        return self.prepare(assignment).judge_all(work)
-
-
-class Judges:
-    """Starts its judges at once, and waits for them only when it must.
-
-    `warm` suits many runs: it spends a moment on making each sandbox cheaper.
+    `warm` suits many runs: it spends a moment on making each one cheaper.
     `private` lists what student code must not read, besides the course's solutions.
     """
 
     def __init__(
         self,
-        assignment: Assignment,
         *,
         jobs: int = 1,
         device: str = "auto",
@@ -126,44 +51,19 @@ class Judges:
         warm: bool = True,
         debug: bool = False,
     ) -> None:
-        self.assignment = assignment
-        self._sandbox = sandbox
-        self._info: Info | None = None
-        self._children: list[Child] = []
-        self._judges: list[Channel] = []
-        setup = make_setup(
-            assignment,
-            confine=sandbox != "off",
-            warm=warm,
-            debug=debug,
-            count=jobs,
-            private=private,
+        self._jobs, self._device, self._sandbox = min(jobs, MAX_JOBS), str(device), sandbox
+        self._public_only, self._private, self._warm, self._debug = (
+            public_only,
+            private,
+            warm,
+            debug,
         )
-        self._home = Path(setup.home)
-        forks = FORKS and not debug
-        root, limits = str(assignment.root), assignment.limits
-        brief = Brief(root, assignment.id, limits, str(device), public_only, forks, setup)
-        try:
-            self._start(brief)
-        except BaseException:
-            self.close()
-            raise
-
-    def _start(self, brief: Brief) -> None:
-        home, setup = self._home, brief.setup
-        if brief.forks:
-            nursery = Child("grader.sandbox.guest.fork_server", setup, home, channels=setup.count)
-            self._children.append(nursery)
-            keepers = nursery.channels
-            self._add(
-                Child("grader.engine.worker", brief, home, channels=setup.count, extra=keepers)
-            )
-        for _ in range(0 if brief.forks else setup.count):
-            self._add(Child("grader.engine.worker", brief, home, forks=False, terminal=setup.debug))
-
-    def _add(self, child: Child) -> None:
-        self._children.append(child)
-        self._judges += child.channels
+        self._home: Path | None = None
+        self._root: Root | None = None
+        self._judges: Judges | None = None
+        self._serves: object = None
+        self._info: Info | None = None
+        self._folder: Path | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -172,92 +72,135 @@ class Judges:
         self.close()
 
     def close(self) -> None:
-        children, self._children = self._children, []
-        for child in children:
-            child.kill()
-        for child in children:
-            child.wait()
-        shutil.rmtree(self._home, ignore_errors=True)
+        judges, root, home = self._judges, self._root, self._home
+        self._judges = self._root = self._home = None
+        if root:
+            root.close()
+        if judges is not None:
+            judges.close()
+        if home:
+            shutil.rmtree(home, ignore_errors=True)
 
-    @property
-    def info(self) -> Info:
+    def prepare(self, assignment: Assignment) -> Judges:
+        """Start the assignment's judges, and return without waiting for them."""
+        require_packages(assignment)
+        if self._home is None:
+            self._home = make_home()
+            self._root = Root(self._home) if FORKS and not self._debug else None
+        serves = assignment.folder, suite_fingerprint(assignment)
+        if self._judges and not self._judges.busy and serves == self._serves:
+            return self._judges
+        if self._judges is not None and self._folder:
+            self._judges.close()
+            shutil.rmtree(self._folder, ignore_errors=True)
+        self._judges = self._info = None
+        self._folder = make_home(self._home)
+        setup = make_setup(
+            assignment,
+            self._folder,
+            confine=self._sandbox != "off",
+            warm=self._warm,
+            debug=self._debug,
+            private=self._private,
+        )
+        others_work = self._sandbox != "preferred"
+        spares = 1 if others_work or self._debug else 2  # a check also has a pretend GPU
+        brief = Brief(assignment, self._device, self._public_only, setup, spares)
+        self._judges = Judges(brief, self._jobs, self._home, self._root, single_use=others_work)
+        self._serves = serves
+        return self._judges
+
+    def info(self, assignment: Assignment) -> Info:
+        return self._ready(assignment)[1]
+
+    def _ready(self, assignment: Assignment) -> tuple[Judges, Info]:
+        judges = self.prepare(assignment)
         if self._info is None:
-            for judge in self._judges:
-                info = self._receive(judge)
-                if isinstance(info, Problem):
-                    raise (Refused if info.refused else GraderFault)(info.message)
-            assert isinstance(info, Info)
+            info = judges.info()
             if self._sandbox == "required" and info.confinement == "none":
                 raise Refused(
                     f"Student code cannot be confined here: {info.obstacle}. Grade in a Linux "
                     "container (docs/sandbox.md has the command), or, if you trust every "
                     "submission, pass --no-sandbox."
                 )
-            self._info = info
-        return self._info
+            if any(exercise.in_process is not None for exercise in assignment.exercises.values()):
+                baseline = _only(judges.carry_out([(None, _single(in_process.baseline))]))
+                info = replace(info, tests=info.tests + baseline.tests, baseline=baseline)
+            self._info = replace(info, versions=versions(assignment))
+        return judges, self._info
 
-    def prove(self) -> None:
-        """Stops unless the suites give the model solution full marks on this machine."""
-        assignment = self.assignment
-        if missing := set(assignment.devices) - set(self.info.devices):
-            raise Refused(f"{assignment.id} is graded on {missing.pop()}. Grade it on a GPU.")
+    def prove(self, assignment: Assignment) -> None:
+        """Stop unless the suites give the model solution full marks on this machine."""
+        info = self.info(assignment)
+        if "cuda" in assignment.devices and not info.gpu:
+            raise Refused(f"{assignment.id} is graded on cuda. Grade it on a GPU.")
         if not assignment.solution.is_file():
             raise Refused(
                 f"Grading needs the model solution, and there is no {assignment.solution}."
             )
-        model = load_model(assignment)
-        for _, result in self.judge_all((judge, model) for judge in list(self._judges)):
-            if isinstance(result, GraderFault):
-                raise result
-            for exercise in result.exercises:
-                for _, failure in exercise.failures():
-                    raise GraderFault(
-                        f"Nothing was graded, because the model solution fails {failure.case}: "
-                        f"{failure.cause} {failure.detail} Run: grader verify {assignment.id}"
-                    )
+        result = self.judge(assignment, load_model(assignment))
+        on_cpu_only = "cuda" not in assignment.devices and self._device != "cuda"
+        failures = [failure for e in result.exercises for _, failure in e.failures()]
+        for failure in failures:
+            if failure.device == "cpu" or not on_cpu_only:
+                raise GraderFault(
+                    f"Nothing was graded, because the model solution fails {failure.case}: "
+                    f"{failure.cause} {failure.detail} Run: grader verify {assignment.id}"
+                )
+        if "cuda" in info.devices and (failures or "cuda" not in result.devices):
+            if not on_cpu_only:
+                raise GraderFault(
+                    "The tests cannot run on the GPU. `grader doctor` may say why, and "
+                    "--device cpu leaves it out."
+                )
+            self._info = replace(info, devices=("cpu",))
 
-    def judge(self, work: Submission | Job) -> Result:
-        [(_, result)] = self.judge_all([(None, work)])
-        if isinstance(result, GraderFault):
-            raise result
-        return result
+    def judge(
+        self,
+        assignment: Assignment,
+        work: Submission | Job,
+        on_first: Callable[[Result], object] | None = None,
+    ) -> Result:
+        """`on_first` gets the result of the first reading, if a second one follows."""
+        judges, info = self._ready(assignment)
+        plan = Examiner(assignment, info).examine(_as_job(work), on_first)
+        return _only(judges.carry_out([(None, plan)]))
 
-    def judge_all(
-        self, work: Iterable[tuple[Key, Submission | Job]]
+    def judge_all[Key](
+        self, assignment: Assignment, work: Iterable[tuple[Key, Submission | Job]]
     ) -> Iterator[tuple[Key, Result | GraderFault]]:
-        """In order of completion. A fault leaves one submission ungraded, and the rest go on."""
-        _ = self.info
-        pending = iter(work)
-        with selectors.DefaultSelector() as busy:
+        """Yield in order of completion. A fault leaves one ungraded, and the rest go on."""
+        judges, info = self._ready(assignment)
+        examiner = Examiner(assignment, info)
+        return judges.carry_out((key, examiner.examine(_as_job(job))) for key, job in work)
 
-            def occupy(judge: Channel) -> None:
-                for key, job in pending:
-                    busy.register(judge.socket, selectors.EVENT_READ, (judge, key))
-                    with suppress(EOFError):  # found out on receiving
-                        judge.send(job if isinstance(job, Job) else Job(job))
-                    return
+    def run[T](self, assignment: Assignment, task: Task[T]) -> T:
+        """Call `task(suite)` in a fresh judge, and return its value."""
+        return _only(self.run_all(assignment, [(None, task)]))
 
-            for judge in self._judges:
-                occupy(judge)
-            while busy.get_map():
-                for ready, _events in busy.select():
-                    judge, key = busy.unregister(ready.fileobj).data
-                    reply = self._receive(judge)
-                    if judge in self._judges:
-                        occupy(judge)
-                    assert not isinstance(reply, Info)
-                    yield (
-                        key,
-                        reply.result if isinstance(reply, Done) else GraderFault(reply.message),
-                    )
-        for _unjudged in pending:
-            raise GraderFault("Every judge has ended. Run the command again to go on.")
+    def run_all[Key, T](
+        self, assignment: Assignment, tasks: Iterable[tuple[Key, Task[T]]]
+    ) -> Iterator[tuple[Key, T | GraderFault]]:
+        judges, _ = self._ready(assignment)
+        return judges.carry_out((key, _single(task)) for key, task in tasks)
 
-    def _receive(self, judge: Channel) -> Info | Done | Problem:
-        try:
-            message: Info | Done | Problem = _decode(judge.receive())
-        except EOFError:
-            self._judges = [other for other in self._judges if other is not judge]
-            log = (self._home / "log").read_text(errors="replace")[-2000:]
-            return Problem(f"A judge ended unexpectedly. {log}".strip())
-        return message
+    def rest(self) -> None:
+        """Use a pause to get ready for the next submission."""
+        if self._judges:
+            self._judges.rest()
+
+
+def _as_job(work: Submission | Job) -> Job:
+    return work if isinstance(work, Job) else Job(work)
+
+
+def _single[T](task: Task[T]) -> Plan[T]:
+    value: T = yield Step(task)
+    return value
+
+
+def _only[T](outcomes: Iterable[tuple[None, T | GraderFault]]) -> T:
+    [(_, outcome)] = outcomes
+    if isinstance(outcome, GraderFault):
+        raise outcome
+    return outcome

@@ -1,112 +1,141 @@
-"""Takes one submission through every case, to a Result."""
+"""Plans the tasks that turn one submission into a Result. It runs in the command's process."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Generator, Iterable
+from dataclasses import dataclass
+from functools import partial
+from math import inf
+from operator import methodcaller
 from time import monotonic
+from typing import Any
 
 from msgspec.structs import replace
 
 from grader.course import Assignment
 from grader.errors import GraderFault
-from grader.feedback import faults
-from grader.judge.loading import loading_notes, obstacle
-from grader.judge.messages import Job, Test
-from grader.judge.scoring import Miss, score_exercise
-from grader.judge.trials import Trial, Trials
-from grader.result import Failure, Note, Result
-from grader.sandbox.guest import simulation
-from grader.sandbox.host.process import Died
-from grader.sandbox.host.sandbox import Sandbox
-from grader.sandbox.host.supply import Supply
+from grader.judge.messages import Findings, Info, Job, Sitting, Task, Test
+from grader.judge.scoring import score_exercise
+from grader.result import ExerciseResult, Failure, Note, Result
+from grader.sandbox.loading import Reading
+lazy from grader.judge import in_process
 
-_OUT_OF_TIME = Miss("timeout", Failure("The time for the whole submission ran out."))
 _SIMULATION_SECONDS = 5
 
 
+@dataclass(frozen=True)
+class Step:
+    task: Task[Any]
+    on_gpu: bool = False
+
+
+# It yields each step, and is sent the task's value, or thrown the task's GraderFault.
+type Plan[T] = Generator[Step, Any, T]
+
+
 class Examiner:
-    def __init__(
-        self, assignment: Assignment, trials: Sequence[Trial], supply: Supply, judge: Trials
-    ) -> None:
-        self._assignment, self._supply, self._judge = assignment, supply, judge
-        self._trials: dict[str, list[Trial]] = {"cpu": []}
-        self._tests: dict[str, dict[Test, None]] = defaultdict(dict)
-        # Public cases come first, so what they print cannot hold a hidden input.
-        for trial in sorted(trials, key=lambda trial: trial.test.hidden):
-            self._trials.setdefault(trial.device or "cpu", []).append(trial)
-            self._tests[trial.test.exercise][trial.test] = None
-        self._suites = ("public", "hidden") if any(t.test.hidden for t in trials) else ("public",)
+    def __init__(self, assignment: Assignment, info: Info) -> None:
+        self._assignment, self._info = assignment, info
+        self.devices = info.devices
+        # Where no graded device is present, a check falls back on the CPU.
+        self._graded = set(assignment.devices) & set(info.devices) or {"cpu"}
+        self._suites = ("public", "hidden") if any(t.hidden for t in info.tests) else ("public",)
+        self._tests: dict[str, list[Test]] = {name: [] for name in assignment.exercises}
+        for test in info.tests:
+            self._tests[test.exercise].append(test)
 
-    def examine(self, job: Job) -> Result:
-        assignment = self._assignment
-        names = [name for name in assignment.exercises if name in (job.exercises or [name])]
-        deadline = monotonic() + (job.budget or float("inf"))
-        misses: dict[Test, list[Miss]] = defaultdict(list)
-        notes: list[Note] = []
-        # A sandbox for each device, so that nothing on a GPU can change a score on the CPU.
-        for device, trials in self._trials.items():
-            with Sandbox(self._supply, job.submission, device, deadline=deadline) as sandbox:
-                wanted = [trial for trial in trials if trial.test.exercise in names]
-                for trial, miss in self._sit(sandbox, wanted, job):
-                    misses[trial.test].append(miss)
-            failed = {test.exercise for test in misses}
-            if device == "cpu":
-                notes += loading_notes(
-                    sandbox, [n for n in names if n in failed], assignment.limits
-                )
-        if job.simulate and "cuda" not in self._trials and not self._supply.setup.debug:
-            with suppress(GraderFault):  # advice is never worth a result
-                notes += self._gpu_warnings(job, set(names) - failed)
-        exercises = tuple(
-            score_exercise(
-                name,
-                assignment.exercises[name].points,
-                [(test, misses.get(test, ())) for test in self._tests[name]],
-            )
-            for name in names
-        )
-        return Result(assignment.id, self._suites, tuple(self._trials), exercises, tuple(notes))
-
-    def _sit(self, sandbox: Sandbox, trials: list[Trial], job: Job) -> Iterator[tuple[Trial, Miss]]:
-        assignment = self._assignment
-        decided: dict[str, Miss | None]
-        try:
-            answers = (loaded := sandbox.load()).answers
-            decided = {name: obstacle(name, loaded, sandbox, assignment) for name in self._tests}
-        except Died as death:
-            status, why = faults.died(death, assignment.limits.seconds, assignment.limits)
-            unloaded = Miss(status, Failure("The file could not be loaded.", why.cause))
-            answers, decided = {}, dict.fromkeys(self._tests, unloaded)
-        told: set[Test] = set()
-        for trial in trials:
-            exercise = trial.test.exercise
-            miss = decided[exercise] or (_OUT_OF_TIME if sandbox.overdue else None)
-            if miss and trial.test in told:
-                continue
-            if miss := miss or self._judge.decide(trial, sandbox, job):
-                told.add(trial.test)
-                if miss.status in ("timeout", "forbidden"):
-                    decided[exercise] = Miss(miss.status, miss.failure)
-                location = miss.failure.location or sandbox.locate(answers.get(exercise))
-                failure = replace(
-                    miss.failure, location=location, case=trial.name, device=sandbox.device
-                )
-                yield trial, Miss(miss.status, failure, miss.size, trial.graded)
-
-    def _gpu_warnings(self, job: Job, passed: set[str]) -> list[Note]:
-        """Tries the last case of each public test on the pretend GPU."""
-        trials = {
-            trial.test: trial
-            for trial in self._trials["cpu"]
-            if trial.device and not trial.test.hidden and trial.test.exercise in passed
+    def examine(self, job: Job, on_first: Callable[[Result], object] | None = None) -> Plan[Result]:
+        """`on_first` gets the result of the first reading, if a second one follows."""
+        exercises = self._assignment.exercises
+        names = [name for name in exercises if name in (job.exercises or [name])]
+        judged = [name for name in names if exercises[name].in_process is None]
+        deadline = monotonic() + (job.budget or inf)
+        sitting = Sitting(job, tuple(judged), "cpu", "sliced", deadline, "cpu" in self._graded)
+        found: Findings = (yield Step(methodcaller("sit", sitting))) if judged else Findings()
+        if own := tuple(name for name in names if name not in judged):
+            run = partial(in_process.judge, replace(sitting, exercises=own), self._info.baseline)
+            _add(found, (yield Step(run)))
+        whole: list[str] = []
+        if found.reread:
+            if on_first:
+                on_first(self._result(names, found, ("cpu",)))
+            whole = yield from self._read_again(sitting, found)
+        readings: dict[Reading, list[str]] = {
+            "sliced": [name for name in judged if name not in whole],
+            "whole": whole,
         }
-        if not trials:
-            return []
-        notes: dict[str, Note] = {}
-        deadline = monotonic() + _SIMULATION_SECONDS
-        with Sandbox(self._supply, job.submission, simulation.DEVICE, deadline=deadline) as sandbox:
-            for trial, miss in self._sit(sandbox, list(trials.values()), job):
-                if miss.failure.cause.startswith(simulation.WARNING):
-                    text = f"{trial.test.exercise} {miss.failure.cause}"
-                    notes.setdefault(trial.test.exercise, Note(text, miss.failure.location, True))
-        return list(notes.values())
+        sittings = [
+            replace(sitting, exercises=tuple(n), reading=r) for r, n in readings.items() if n
+        ]
+        devices: tuple[str, ...] = ("cpu",)
+        if "cuda" in self.devices:
+            devices += ("cuda",) if (yield from self._on_cuda(sittings, found)) else ()
+        elif job.simulate and self._info.simulates:
+            yield from self._simulate(sittings, found)
+        return self._result(names, found, devices)
+
+    def _read_again(self, sitting: Sitting, found: Findings) -> Plan[list[str]]:
+        """Take into `found` the exercises that do better as Python reads them, and return those."""
+        again = replace(sitting, exercises=tuple(found.reread), reading="whole")
+        second: Findings = yield Step(methodcaller("sit", again))
+
+        def merit(name: str, findings: Findings) -> tuple[object, ...]:
+            result = self._exercise(name, findings)
+            return result.score, result.status == "passed", result.status != "not_attempted"
+
+        better = [n for n in found.reread if second.loaded and merit(n, second) > merit(n, found)]
+        for name in better:
+            for test in self._tests[name]:
+                found.misses[test] = second.misses.get(test, [])
+            found.printed[name] = second.printed.get(name, "")
+        if all(self._exercise(name, found).status == "passed" for name in found.reread):
+            found.notes = found.notes_if_mended
+        return better
+
+    def _on_cuda(self, sittings: Iterable[Sitting], found: Findings) -> Plan[bool]:
+        """Add the CUDA cases, and return whether they ran. Trouble there never loses the CPU's."""
+        graded = "cuda" in self._graded
+        on_cuda = Findings()
+        try:
+            for sitting in sittings:
+                task = methodcaller("sit", replace(sitting, device="cuda", graded=graded))
+                _add(on_cuda, (yield Step(task, on_gpu=True)))
+        except GraderFault:
+            if graded:
+                raise
+            text = "The tests could not run on the GPU. That costs no points."
+            found.notes.append(Note(text, warning=True))
+            return False
+        _add(found, on_cuda)
+        return True
+
+    def _simulate(self, sittings: Iterable[Sitting], found: Findings) -> Plan[None]:
+        failed = {test.exercise for test, misses in found.misses.items() if misses}
+        for sitting in sittings:
+            if passed := tuple(name for name in sitting.exercises if name not in failed):
+                deadline = min(sitting.deadline, monotonic() + _SIMULATION_SECONDS)
+                task = methodcaller(
+                    "simulate", replace(sitting, exercises=passed, deadline=deadline)
+                )
+                try:
+                    failures: dict[str, Failure] = yield Step(task)
+                except GraderFault:  # advice is never worth a result
+                    return
+                found.notes += (
+                    Note(f"{n} {f.cause}", f.location, True) for n, f in failures.items()
+                )
+
+    def _exercise(self, name: str, found: Findings) -> ExerciseResult:
+        tests = [(test, found.misses.get(test, ())) for test in self._tests[name]]
+        result = score_exercise(name, self._assignment.exercises[name].points, tests)
+        return replace(result, printed=found.printed[name]) if found.printed.get(name) else result
+
+    def _result(self, names: list[str], found: Findings, devices: tuple[str, ...]) -> Result:
+        exercises = tuple(self._exercise(name, found) for name in names)
+        return Result(self._assignment.id, self._suites, devices, exercises, tuple(found.notes))
+
+
+def _add(found: Findings, more: Findings) -> None:
+    for test, misses in more.misses.items():
+        found.misses.setdefault(test, []).extend(misses)
+    for notes in (found.notes, found.notes_if_mended):
+        notes += more.notes
+    found.printed = more.printed | found.printed

@@ -1,54 +1,43 @@
-"""What an exception in a test means: the student's failure, or the suite's own fault."""
-
-import traceback
-from pathlib import Path
+"""Explains why a test failed on what the student's code did."""
 
 import pytest
-from msgspec.structs import replace
 
-from grader.course.files import judging_files
-from grader.errors import GraderFault
-from grader.feedback import general, show
+from grader.feedback import errors, general, show
 from grader.feedback.difference import Mismatch
-from grader.judge.case import Case, StudentError
-from grader.judge.pickling import describe_call
+from grader.judge.calls import Calls, Exchange, StudentError
 from grader.result import Failure
+from grader.sandbox.protocol import Returned
 from grader.testing import diagnoses
 
 
-def explain(case: Case, error: BaseException) -> Failure:
-    if isinstance(error, pytest.skip.Exception | pytest.xfail.Exception):
-        return Failure("The test was skipped, which earns nothing.", str(error), kind="skipped")
-    hung = isinstance(error, pytest.fail.Exception) and "from pytest-timeout" in str(error)
+def explain(calls: Calls, latest: Exchange | None, error: BaseException) -> Failure:
+    """`latest` is the last call before the error. The caller adds that call and its output."""
+    reply = latest.reply if latest else None
     if isinstance(error, StudentError):
-        name = error.text.partition(":")[0]
-        failure = Failure(
-            f"It raised {name}.",
-            error.text,
-            diagnoses.for_error(error.text),
-            kind="raised",
-            error=name,
+        name, text = error.raised.name, f"{error.raised.name}: {error}"
+        location = calls.sandbox.locate(reply.place if reply else None)
+        line, printed = location.text if location else "", reply.printed if reply else ""
+        diagnosis = diagnoses.for_error(text) or errors.explain(text, line, printed)
+        return Failure(
+            f"It raised {name}.", text, diagnosis, location=location, kind="raised", error=name
         )
-    elif hung or not case.calls or isinstance(error, NameError | ImportError):
-        raise GraderFault(_blame_suite(case, error))
-    else:
-        try:
-            failure = _of_output(case, error)
-        except RuntimeError, TypeError, ValueError:  # torch cannot print or compare every dtype
-            failure = Failure("The result is wrong, and too unusual to show.")
-    return replace(failure, call=describe_call(case.conversation.payload))
+    returned = reply.outcome if reply and isinstance(reply.outcome, Returned) else None
+    try:
+        return _of_output(calls, returned, error)
+    except RuntimeError, TypeError, ValueError:  # torch cannot print or compare every dtype
+        return Failure("The result is wrong, and too unusual to show.")
 
 
-def _of_output(case: Case, error: BaseException) -> Failure:
+def _of_output(calls: Calls, latest: Returned | None, error: BaseException) -> Failure:
     got = diagnosis = ""
-    if case.latest:
-        output = case.value(case.latest)  # afresh, since the test may have changed its copy
+    if latest:
+        output = calls.value(latest)  # afresh, since the test may have changed its copy
         got = f"It returned {show.short(output)[:400]}."
         diagnosis = diagnoses.for_output(output)
     if isinstance(error, pytest.fail.Exception) and str(error).startswith("DID NOT RAISE"):
         wanted = str(error).removeprefix("DID NOT RAISE ").removeprefix("<class '").rstrip("'>")
         return Failure(f"It should have raised {wanted}.", got, diagnosis)
-    if case.latest and case.latest.bare:
+    if latest and latest.bare:
         diagnosis = general.NO_RETURN
     if isinstance(error, Mismatch):
         found = error.difference
@@ -64,16 +53,3 @@ def _of_output(case: Case, error: BaseException) -> Failure:
     return Failure(
         first, got if rest.startswith("assert ") or not rest else rest.strip(), diagnosis
     )
-
-
-def _blame_suite(case: Case, error: BaseException) -> str:
-    if isinstance(error, pytest.FixtureLookupError):
-        code = error.request.function.__code__
-        return (
-            f"{code.co_filename}:{code.co_firstlineno}: there is no fixture {error.argname!r}. "
-            "Define it, or drop the argument."
-        )
-    files = judging_files(case.conversation.assignment)
-    frames = [f for f in traceback.extract_tb(error.__traceback__) if Path(f.filename) in files]
-    where = f"{frames[-1].filename}:{frames[-1].lineno}" if frames else case.conversation.case
-    return f"{where}: the test itself failed: {type(error).__name__}: {error}"

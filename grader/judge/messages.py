@@ -1,23 +1,30 @@
-"""The messages between an Engine and its judges."""
+"""What passes between an engine and its judges."""
+
+from collections.abc import Callable
+from typing import Any
 
 from msgspec import Struct
 
-from grader.course import Limits
-from grader.result import Result
+from grader.course import Assignment
+from grader.result import Note
+from grader.sandbox.loading import Reading
 from grader.sandbox.protocol import Confinement, Setup
 from grader.submission import Submission
+lazy from grader.judge.scoring import Miss
+lazy from grader.judge.suite import Suite
+
+# A function that a judge calls in a fresh fork. It and its value travel as pickles.
+type Task[T] = Callable[[Suite], T]
 
 
 class Brief(Struct, frozen=True):
-    """What a judge process is started with."""
+    """What a judge is told first."""
 
-    root: str
-    assignment: str
-    limits: Limits
+    assignment: Assignment
     device: str
     public_only: bool
-    forks: bool
     setup: Setup
+    spares: int  # sandboxes to keep ready, where they cannot be forked
 
 
 class Test(Struct, frozen=True):
@@ -33,27 +40,43 @@ class Test(Struct, frozen=True):
     where: str  # file:line
 
 
-class Info(Struct, frozen=True, tag=True):
-    devices: tuple[str, ...]
+class Info(Struct, frozen=True):
+    devices: tuple[str, ...]  # on which some test runs
     confinement: Confinement
     obstacle: str  # to confinement
     versions: dict[str, str]
     tests: tuple[Test, ...]
+    gpu: bool = False  # torch finds one
+    simulates: bool = False  # a public test takes `device`
+    baseline: Any = None  # what the model solution did in the in_process suites
 
 
 class Job(Struct, frozen=True):
     submission: Submission
     exercises: tuple[str, ...] = ()  # all, if empty
     seed: int = 0
-    remember: bool = True  # reuse the verdicts of identical replies
     simulate: bool = False  # without a GPU, warn of what would fail on one
     budget: float | None = None  # seconds, after which the cases that remain time out
+    printed: bool = False  # keep what an answer printed in public cases that pass
 
 
-class Done(Struct, frozen=True, tag=True):
-    result: Result
+class Sitting(Struct, frozen=True):
+    """The cases of some exercises, on one device and in one reading of a submission."""
+
+    job: Job
+    exercises: tuple[str, ...]
+    device: str
+    reading: Reading
+    deadline: float  # of time.monotonic()
+    graded: bool  # failures of tests that take `device` cost points on this one
 
 
-class Problem(Struct, frozen=True, tag=True):
-    message: str
-    refused: bool = False
+class Findings(Struct):
+    """What came of a Sitting. A test that has no misses has passed."""
+
+    misses: dict[Test, list[Miss]] = {}
+    notes: list[Note] = []
+    loaded: bool = True
+    reread: list[str] = []  # exercises for which Python's own reading may do better
+    notes_if_mended: list[Note] = []  # if that reading does pass them all
+    printed: dict[str, str] = {}

@@ -22,7 +22,9 @@ class Channel:
         self._buffer = bytearray()
 
     def send(self, message: object) -> None:
-        body = _encode(message)
+        self.send_bytes(_encode(message))
+
+    def send_bytes(self, body: bytes) -> None:
         rest = memoryview(len(body).to_bytes(_HEADER) + body)
         while True:
             try:

@@ -6,18 +6,27 @@ Whatever a sandbox sends after `Ready` may have been written by the student.
 from typing import Annotated, Literal
 
 from msgspec import Meta, Raw, Struct
+from msgspec.structs import replace
 
-from grader.course.assignment import Settings
+from grader.course.assignment import Limits, Settings
 
 TEXT_LIMIT = 4000
 Text = Annotated[str, Meta(max_length=TEXT_LIMIT)]
 Place = tuple[Text, int]  # a cell's label and a line in it
 Confinement = Literal["landlock", "user", "none"]
+ANSWER_CALLS = "grader.sandbox.guest.runner:serve"
 
 
 def as_text(text: str) -> str:
-    """Fits any string to a Text field. Lone surrogates cannot be sent."""
+    """Fit any string to a Text field. Lone surrogates cannot be sent."""
     return text[:TEXT_LIMIT].encode(errors="replace").decode()
+
+
+def with_room(limits: Limits, handed_in: int) -> Limits:
+    """Raise the limits by what it takes to receive and to store that many bytes of files."""
+    megabytes = handed_in >> 20
+    memory, scratch = limits.memory_mb + 3 * megabytes, limits.scratch_mb + megabytes
+    return replace(limits, memory_mb=memory, scratch_mb=scratch) if megabytes else limits
 
 
 class Message(Struct, frozen=True, array_like=True, tag=True):
@@ -25,35 +34,42 @@ class Message(Struct, frozen=True, array_like=True, tag=True):
 
 
 class Setup(Struct, frozen=True):
-    """What every sandbox of one assignment has in common."""
+    """What every sandbox of one assignment has in common. Student code can read it."""
 
     home: str  # a temporary folder: data/ and the scratch folders
     settings: Settings
     private: tuple[str, ...]
     confine: bool
-    preload: tuple[str, ...]  # of torch's late imports
+    preload: tuple[str, ...]  # modules to import before any fork
     warm: bool  # many sandboxes will follow
     debug: bool
-    count: int  # of judges
 
 
 class Offer(Message, frozen=True):
-    """A nursery's first word."""
+    """A fork server's first word."""
 
     confinement: Confinement
     obstacle: str = ""  # to confinement
 
 
 class Start(Message, frozen=True):
-    scratch: str
     device: str
-    preload: set[str]  # what earlier sandboxes had to import
+    program: str  # "module:function", which is given the channel, the setup, the rules and device
+    handed_in: int = 0  # the bytes of the files that it will be sent
+    preload: frozenset[str] = frozenset()  # what earlier sandboxes had to import
+    scratch: str = ""
 
 
 class Ready(Message, frozen=True):
     pid: int
     memory: int  # in use before any student code
+    scratch: str
     problem: str = ""
+
+
+class Ended(Message, frozen=True):
+    code: int | None  # None if it had to be killed
+    trace: str
 
 
 class Hit(Message, frozen=True):
@@ -61,13 +77,15 @@ class Hit(Message, frozen=True):
 
     rule: Text
     place: Place | None
+    called: Text = ""  # the name that it was called by
 
 
 class Call(Message, frozen=True):
     ticket: int
     exercise: str
     seed: int | None  # set on the first call of a case
-    payload: bytes  # a pickle of (a name or a probe, args, kwargs)
+    payload: bytes  # a pickle of (a name, an Operation or a probe; args; kwargs)
+    released: list[int]  # objects to which the judge no longer has a handle
 
 
 class Returned(Message, frozen=True):
@@ -85,21 +103,24 @@ class Raised(Message, frozen=True):
     message: Text
 
 
-Limit = Literal["memory", "output", "input", "exit", "quit", "items", "size", "stub"]
+class GpuBusy(Message, frozen=True):
+    """The GPU's memory ran out, and other programs hold much of it."""
+
+
+Limit = Literal["memory", "output", "input", "exit", "quit", "items", "size"]
 
 
 class Stopped(Message, frozen=True):
     limit: Limit
 
 
-Outcome = Returned | Changed | Raised | Stopped
+Outcome = Returned | Changed | Raised | Stopped | GpuBusy
 
 
 class Reply(Message, frozen=True):
-    """The verdict depends on `outcome` alone, so that equal outcomes can share one."""
-
     ticket: int
-    outcome: bytes
+    outcome: Outcome
     printed: Text
-    place: Place | None
+    place: Place | None  # of an exception
     hit: Hit | None
+    spoiled: bool  # the CUDA context cannot be used again

@@ -2,6 +2,7 @@
 
 import tracemalloc
 from contextlib import suppress
+from functools import partial
 
 import msgspec
 import numpy as np
@@ -10,7 +11,10 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from grader.sandbox.codec.values import Exceeded, Packer, unpack
+from grader.sandbox.codec.values import Exceeded, Packer
+from grader.sandbox.codec.values import unpack as unpack_with
+
+unpack = partial(unpack_with, handle=lambda key, kind: kind)
 
 SIZE = 2**20
 quick = settings(derandomize=True, deadline=None, max_examples=150, database=None)

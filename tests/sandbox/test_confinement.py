@@ -32,11 +32,10 @@ TRIES = {
     "tcp": "socket.create_connection(('127.0.0.1', {port}), 2).close()",
     "udp": "socket.socket(type=socket.SOCK_DGRAM).sendto(b'x', ('127.0.0.1', {port}))",
     "unix": "socket.socket(socket.AF_UNIX).connect('\\0{root}')",
-    "signal_keeper": "os.kill(os.getppid(), 0)",
+    "signal_server": "os.kill(os.getppid(), 0)",
     "signal_judge": """
-        keeper = psutil.Process(os.getppid())
-        [judge, *_] = [p for p in keeper.parent().children(True)
-                       if 'engine.worker' in p.cmdline()[-1]] or keeper.parents()[:1]
+        server = psutil.Process(os.getppid())
+        [judge] = [p for p in server.parent().children() if p != server]
         os.kill(judge.pid, 0)
         """,
     "signal_decoy": "os.kill({decoy}, 0)",

@@ -4,8 +4,7 @@ A value is a MessagePack scalar, or a list whose first item says what it is.
 """
 
 import sys
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
 from math import prod
 from typing import Any
 
@@ -28,14 +27,19 @@ class Exceeded(BaseException):
         self.limit = limit
 
 
-@dataclass(frozen=True, eq=False)
 class Opaque:
-    """Stands for an object that is not plain data. It equals nothing."""
+    """Stands for an object that is not plain data, and so stays in the sandbox."""
 
-    kind: str
+    __slots__ = ("_grader_kind",)
+    _grader_kind: str
 
     def __repr__(self) -> str:
-        return f"<{self.kind} object>"
+        return f"<{self._grader_kind} object>"
+
+
+def type_name(value: object) -> str:
+    """Return the name of a value's class, or of the class of the object that it stands for."""
+    return value._grader_kind if isinstance(value, Opaque) else type(value).__name__
 
 
 class _Budget:
@@ -49,9 +53,11 @@ class _Budget:
 
 
 class Packer(_Budget):
-    def __init__(self, size: int, items: int) -> None:
+    """`keep` holds on to an object that cannot cross, and returns the key of its handle."""
+
+    def __init__(self, size: int, items: int, keep: Callable[[object], int] = id) -> None:
         super().__init__(size)
-        self._items = items
+        self._items, self._keep = items, keep
 
     def pack(self, value: Any) -> Any:
         if isinstance(value, torch.Tensor):
@@ -87,15 +93,16 @@ class Packer(_Budget):
 
     def _array(self, value: Any) -> Any:
         if value.dtype.kind not in _ARRAY_KINDS:
-            return ["opaque", f"numpy {value.dtype.name} array"]
+            return ["opaque", self._keep(value), f"numpy {value.dtype.name} array"]
         self.spend(value.nbytes)
         kind = "array" if isinstance(value, np.ndarray) else "scalar"
         return [kind, value.dtype.str, value.shape, np.asarray(value).tobytes()]
 
     def _drain(self, value: Any) -> Any:
         kind = type(value)
-        if not (hasattr(kind, "__iter__") or hasattr(kind, "__getitem__")):
-            return ["opaque", as_text(kind.__name__)]
+        iterable = hasattr(kind, "__iter__") or hasattr(kind, "__getitem__")
+        if not iterable or isinstance(value, torch.nn.Module):
+            return ["opaque", self._keep(value), as_text(kind.__name__)]
         packed = ["list"]
         for item in value:
             if len(packed) > self._items:
@@ -104,7 +111,7 @@ class Packer(_Budget):
         return packed
 
 
-def unpack(data: bytes, size: int) -> Any:
+def unpack(data: bytes, size: int, handle: Callable[[int, str], object]) -> Any:
     """Raises ValueError for anything that a Packer with this size could not have written."""
     parsing = _Budget(4 * size)
 
@@ -122,12 +129,12 @@ def unpack(data: bytes, size: int) -> Any:
             max_ext_len=0,
             object_hook=charge,
         )
-        return _unpack(packed, _Budget(size))
+        return _unpack(packed, _Budget(size), handle)
     except (Exception, Exceeded) as error:
         raise ValueError("malformed value") from error
 
 
-def _unpack(packed: Any, budget: _Budget) -> Any:
+def _unpack(packed: Any, budget: _Budget, handle: Callable[[int, str], object]) -> Any:
     budget.spend(0)
     match packed:
         case None | bool() | int() | float() | str() | bytes():
@@ -137,9 +144,9 @@ def _unpack(packed: Any, budget: _Budget) -> Any:
             return tensors.build(dtype, shape, strides, data, device, *rest)
         case ["list" | "tuple" | "set" | "size" as kind, *items]:
             spare = _Budget(sys.maxsize) if kind == "size" else budget
-            return _SEQUENCES[kind]([_unpack(item, spare) for item in items])
+            return _SEQUENCES[kind]([_unpack(item, spare, handle) for item in items])
         case ["dict", *pairs]:
-            return dict(_unpack(pair, budget) for pair in pairs)
+            return dict(_unpack(pair, budget, handle) for pair in pairs)
         case ["array" | "scalar" as kind, str(dtype), list(shape), bytes(data)]:
             if dtype[1] not in _ARRAY_KINDS or not dtype[2:].isdigit():
                 raise ValueError(dtype)
@@ -155,6 +162,6 @@ def _unpack(packed: Any, budget: _Budget) -> Any:
             return tensors.DTYPES[name]
         case ["device", str(name)]:
             return torch.device(name)
-        case ["opaque", str(kind)]:
-            return Opaque(kind[:80])
+        case ["opaque", int(key), str(kind)]:
+            return handle(key, kind[:80])
     raise ValueError("unknown kind of value")

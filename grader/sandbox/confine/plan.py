@@ -1,4 +1,4 @@
-"""Confines a fresh fork on Linux. A nursery plans it once, and each sandbox applies it."""
+"""Confines a fresh fork on Linux. A fork server plans it once, and each sandbox applies it."""
 
 import ctypes
 import os
@@ -12,7 +12,7 @@ import psutil
 
 from grader.sandbox.confine import landlock, syscalls
 from grader.sandbox.confine.landlock import checked, libc
-from grader.sandbox.protocol import Confinement, Offer, Setup
+from grader.sandbox.protocol import Confinement, Offer, Setup, Start, with_room
 
 _PR_SET_PDEATHSIG, _PR_SET_SECCOMP, _PR_SET_NO_NEW_PRIVS = 1, 22, 38
 _CAPABILITY_VERSION = 0x20080522
@@ -75,9 +75,10 @@ class Plan:
         """Notes the memory in use, on top of which the limit counts."""
         self._data = psutil.Process().memory_info().data
 
-    def apply(self, scratch: str, cuda: bool, number: int) -> None:
+    def apply(self, start: Start, number: int) -> None:
         """Call it before any thread starts: Landlock binds only the calling one."""
-        limits = self._setup.settings.limits
+        scratch, cuda = start.scratch, start.device == "cuda"
+        limits = with_room(self._setup.settings.limits, start.handed_in)
         caps = {resource.RLIMIT_CORE: 0, resource.RLIMIT_FSIZE: limits.scratch_mb * 2**20}
         if not cuda:  # the driver maps far more than it uses, and opens many files
             caps[resource.RLIMIT_DATA] = self._data + limits.memory_mb * 2**20

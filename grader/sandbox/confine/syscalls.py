@@ -12,6 +12,8 @@ import socket
 import tempfile
 import termios
 
+lazy import pyseccomp as seccomp
+
 # Stands for the sandbox's own process id, which is filled in after the fork.
 OWN_PID = 0x7ABCDEF1
 
@@ -45,8 +47,6 @@ _PR_SET_NAME = 15
 
 
 def program(cuda: bool) -> bytes:
-    import pyseccomp as seccomp
-
     rules = seccomp.SyscallFilter(seccomp.ERRNO(errno.EPERM))
 
     def add(action: int, names: str, *conditions: object) -> None:
@@ -79,6 +79,8 @@ def program(cuda: bool) -> bytes:
     allow("fcntl", 1, fcntl.F_SETFL, 2**32 - 1, seccomp.Arg(2, seccomp.MASKED_EQ, os.O_ASYNC, 0))
     if cuda:
         add(seccomp.ALLOW, _FOR_CUDA)
+        # It looks for the socket of an MPS daemon, and this is the answer where none runs.
+        add(seccomp.ERRNO(errno.ENOENT), "connect")
         allow("socket", 0, socket.AF_UNIX, 2**32 - 1, _type_is(socket.SOCK_SEQPACKET))
     else:
         for request in (termios.FIOCLEX, termios.FIONCLEX, termios.FIONBIO):
@@ -93,6 +95,4 @@ def program(cuda: bool) -> bytes:
 
 
 def _type_is(kind: int) -> object:
-    import pyseccomp as seccomp
-
     return seccomp.Arg(1, seccomp.MASKED_EQ, 0xF, kind)

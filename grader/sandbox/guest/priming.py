@@ -31,3 +31,8 @@ def use_huge_pages() -> None:
     for low, high in re.findall(r"^(\w+)-(\w+) rw-p 0+ 00:00 0 +(?:\[heap\])?$", maps, re.M):
         for page in range(-(-int(low, 16) // _HUGE_PAGE), int(high, 16) // _HUGE_PAGE):
             libc.madvise(ctypes.c_void_p(page * _HUGE_PAGE), _HUGE_PAGE, _MADV_COLLAPSE)
+
+
+def prime() -> None:
+    fill_holes()
+    use_huge_pages()

@@ -4,6 +4,7 @@ import faulthandler
 import functools
 import gc
 import os
+import pkgutil
 import signal
 import sys
 import tempfile
@@ -12,14 +13,20 @@ from collections.abc import Callable
 from typing import Any, NoReturn
 
 import msgspec
-import psutil
+lazy import psutil
+lazy import torch
 
 from grader.sandbox.channel import Channel
 from grader.sandbox.guest import late_imports
 from grader.sandbox.host.launch import connect, housed_in
 from grader.sandbox.protocol import Ready, Setup, Start
+from grader.sandbox.scratch import TRACE_FILE
+lazy from grader.sandbox.guest import folder, gpu
+lazy from grader.sandbox.guest.rules import Rules
 
-TRACE_FILE = ".trace"  # in the scratch folder: late imports, and the stack at a crash
+# A confined process cannot import the grader's own modules, so these come first.
+MODULES = ("cloudpickle", "numpy.random", "grader.sandbox.guest.folder", "grader.sandbox.guest.runner")
+_DRIVER_MEMORY = 2**31
 
 
 def private_memory(process: psutil.Process) -> int:
@@ -27,75 +34,60 @@ def private_memory(process: psutil.Process) -> int:
     return int(memory.rss - getattr(memory, "shared", 0))
 
 
-class Inmate:
+class Guest:
     """Does all that sandboxes have in common, so that a fork has little left to do."""
 
     def __init__(self, setup: Setup) -> None:
-        import cloudpickle  # noqa: F401  (probes are rebuilt by it, after confinement)
-        import numpy.random  # noqa: F401
-        import torch
-
-        from grader.sandbox.guest import rules, runner
-
+        for name in MODULES:
+            __import__(name)
         # Found out later, behind the confinement, it would pick other kernels.
         torch.backends.cpu.get_cpu_capability()
-        _without_workers(torch.utils.data.DataLoader)
+        _run_without_workers(torch.utils.data.DataLoader)
         self.setup = setup
-        self._runner = runner.Runner
-        self._rules = rules.Rules(setup.settings)
         late_imports.preload(setup.preload)
-        self._preloaded = set(setup.preload)
+        self._rules = Rules(setup.settings)
+        self._memory = 0
 
-    def settle(self) -> None:
-        """What is in memory now is not the student's."""
+    def note_memory(self) -> None:
+        """Take what is in memory now as not the student's."""
         gc.freeze()
-        self.memory = private_memory(psutil.Process())
+        self._memory = private_memory(psutil.Process())
 
-    def prepare(self, start: Start) -> bool:
-        """Returns whether there was anything left to do."""
-        missing = start.preload - self._preloaded
-        late_imports.preload(sorted(missing))
-        self._preloaded |= missing
-        return bool(missing)
-
-    def live(self, channel: Channel, start: Start, confine: Callable[[], None]) -> NoReturn:
+    def run(self, channel: Channel, start: Start, confine: Callable[[], None]) -> NoReturn:
         try:
             try:
-                self._move_in(start, confine)
+                program = pkgutil.resolve_name(start.program)
+                self._enter(start, confine)
             except Exception as error:
-                channel.send(Ready(os.getpid(), 0, f"{type(error).__name__}: {error}"))
+                channel.send(Ready(os.getpid(), 0, "", f"{type(error).__name__}: {error}"))
                 raise
-            channel.send(Ready(os.getpid(), self.memory))
+            channel.send(Ready(os.getpid(), self._memory, start.scratch))
             gc.enable()
-            runner = self._runner(channel, self.setup, self._rules, start.device)
-            runner.serve()
+            program(channel, self.setup, self._rules, start.device)
         finally:
             os._exit(1)
 
-    def _move_in(self, start: Start, confine: Callable[[], None]) -> None:
+    def _enter(self, start: Start, confine: Callable[[], None]) -> None:
         os.chdir(start.scratch)
         os.environ.update(housed_in(start.scratch))
         tempfile.tempdir = start.scratch
         sys.dont_write_bytecode = True
-        trace = os.open(TRACE_FILE, os.O_WRONLY | os.O_CREAT)
+        trace = os.open(TRACE_FILE, os.O_WRONLY)
         late_imports.Reporter(trace)
-        faulthandler.enable(trace, all_threads=False)
+        faulthandler.enable(trace, all_threads=False, c_stack=False)
         if sys.platform != "win32":
             faulthandler.register(signal.SIGUSR1, trace, all_threads=False, chain=True)
         if start.device != "cuda":
             os.environ["CUDA_VISIBLE_DEVICES"] = ""
+        folder.link_given(self.setup)  # a confined process cannot make links
         confine()
         if start.device == "cuda":
-            import torch
-
-            # Creating the context and cuBLAS takes seconds that are not the student's.
-            one = torch.ones(1, 1, device="cuda")
-            (one @ one).item()
-            self.memory = private_memory(psutil.Process()) + 2**31
+            gpu.start()
+            self._memory = private_memory(psutil.Process()) + _DRIVER_MEMORY
 
 
-def _without_workers(loader: Any) -> None:
-    """A sandbox cannot start processes."""
+def _run_without_workers(loader: Any) -> None:
+    """Make a DataLoader load in its own process, since a sandbox cannot start others."""
     original = loader.__init__
 
     @functools.wraps(original)
@@ -108,11 +100,11 @@ def _without_workers(loader: Any) -> None:
 
 
 def main() -> None:
-    """A spawned sandbox: the way of macOS and Windows, and of --debug."""
-    argument, [channel] = connect()
-    setup = msgspec.json.decode(argument, type=Setup)
-    inmate = Inmate(setup)
+    """Run a spawned sandbox: the way of macOS and Windows, and of --debug."""
+    channel = connect()
+    guest = Guest(msgspec.msgpack.decode(channel.receive(), type=Setup))
+    guest.note_memory()
     start = msgspec.msgpack.decode(channel.receive(), type=Start)
-    inmate.prepare(start)
-    inmate.settle()
-    inmate.live(channel, start, confine=lambda: None)
+    if late_imports.preload(start.preload):
+        guest.note_memory()
+    guest.run(channel, start, confine=lambda: None)

@@ -1,27 +1,26 @@
 """Starts the grader's own processes, each with a clean environment and a way to talk to it."""
 
 import os
-import secrets
 import signal
 import site
 import socket
 import subprocess
 import sys
 import time
-from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+lazy import secrets
 
-import msgspec
+lazy import psutil
 
 from grader.sandbox.channel import Channel
 
 # GRADER_NO_FORK takes, on Linux, the path of macOS and Windows.
 FORKS = sys.platform == "linux" and not os.environ.get("GRADER_NO_FORK")
 
-_INHERITED = (
-    *("PATH", "LD_LIBRARY_PATH", "PYTHONHOME", "PYTHONPATH", "CUDA_VISIBLE_DEVICES", "TERM"),
-    *("SYSTEMROOT", "USERNAME", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"),
+INHERITED = (
+    *("PATH", "LD_LIBRARY_PATH", "PYTHONHOME", "PYTHONPATH", "TERM", "SYSTEMROOT", "USERNAME"),
+    *("CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"),
 )
 _FIXED = {
     # One thread gives the same sums on any machine, and leaves a process safe to fork.
@@ -30,81 +29,84 @@ _FIXED = {
     "PYTHONUTF8": "1",
     "MPLBACKEND": "Agg",
     "NVIDIA_TF32_OVERRIDE": "0",
+    # Else torch compiles some CUDA kernels on first use, with programs that a sandbox cannot start.
+    "TORCH_DISABLE_NATIVE_JIT": "1",
+    "PYTORCH_NVML_BASED_CUDA_CHECK": "1",  # the other check leaves CUDA unusable in a fork
     "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
     "USER": "student",
 }
 _BOOT = "import gc, sys; gc.disable(); sys.path.append({!r}); from {} import main; main()"
+_CONNECT_SECONDS = 120
 
 
 class Child:
-    """A Python process that runs `main()` of a module, and finds its way back with `connect`."""
+    """A Python process that runs `main()` of a module, and finds its way back with `connect`.
+
+    With `forks`, its socket keeps messages apart and can carry other sockets.
+    """
 
     def __init__(
-        self,
-        module: str,
-        argument: object,
-        home: Path,
-        *,
-        channels: int = 1,
-        forks: bool = FORKS,
-        extra: Sequence[Channel] = (),
-        terminal: bool = False,
-        leader: bool = True,
+        self, module: str, home: Path, *, forks: bool, terminal: bool = False, leader: bool = True
     ) -> None:
-        environment = {name: os.environ[name] for name in _INHERITED if name in os.environ}
+        environment = {name: os.environ[name] for name in INHERITED if name in os.environ}
         environment |= _FIXED | {"PYTHONUSERBASE": site.getuserbase()} | housed_in(home)
-        environment["GRADER_ARGUMENT"] = msgspec.json.encode(argument, enc_hook=str).decode()
-        pairs = [socket.socketpair() for _ in range(channels if forks else 0)]
-        passed = [theirs.fileno() for _, theirs in pairs] + [c.socket.fileno() for c in extra]
         if forks:
-            environment["GRADER_SOCKETS"] = " ".join(map(str, passed))
+            ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+            environment["GRADER_SOCKET"] = str(theirs.fileno())
         else:
-            listener = socket.create_server(("127.0.0.1", 0))
+            theirs = socket.create_server(("127.0.0.1", 0))
             token = secrets.token_hex()
-            environment["GRADER_CALL"] = f"{listener.getsockname()[1]} {token}"
-        with (home / "log").open("ab") as log:
+            environment["GRADER_CALL"] = f"{theirs.getsockname()[1]} {token}"
+        with theirs, (home / "log").open("ab") as log:
             self.process = subprocess.Popen(
-                [sys.executable, "-P", "-c", _BOOT.format(str(Path(__file__).parents[2]), module)],
+                [sys.executable, "-P", "-c", _BOOT.format(str(Path(__file__).parents[3]), module)],
                 env=environment,
                 cwd=home,
                 stdin=None if terminal else subprocess.DEVNULL,
                 stdout=None if terminal else subprocess.DEVNULL,
                 stderr=None if terminal else log,
-                pass_fds=passed,
+                pass_fds=[theirs.fileno()] if forks else [],
                 start_new_session=leader,
             )
+            self.channel = Channel(ours if forks else _accept(theirs, token))
         self._leader = leader
-        for handed in [theirs for _, theirs in pairs] + [c.socket for c in extra]:
-            handed.close()
-        self.channels = [Channel(ours) for ours, _ in pairs] or [_accept(listener, token)]
 
     def kill(self) -> None:
-        """Ends the process and all that it started."""
+        """End the process and all that it started."""
         if self._leader and sys.platform != "win32":
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(self.process.pid, signal.SIGKILL)
         elif self.process.poll() is None:
-            import psutil
-
-            with suppress(psutil.Error):
-                for descendant in psutil.Process(self.process.pid).children(recursive=True):
-                    descendant.kill()
+            kill_descendants(self.process.pid)
             self.process.kill()
 
     def wait(self) -> None:
-        """Returns when the process and its forks have gone."""
+        """Return when the process and its forks have gone."""
         self.process.wait()
-        for channel in self.channels:
-            channel.socket.close()
+        self.channel.socket.close()
         for _ in range(2000 if self._leader and sys.platform == "linux" else 0):
             if not _group_runs(self.process.pid):
                 break
             time.sleep(0.002)
 
 
-def _group_runs(group: int) -> bool:
-    import psutil
+def kill_descendants(pid: int) -> None:
+    """End all that a process started, however busily they fork."""
+    with suppress(psutil.Error):
+        parents = [psutil.Process(pid)]
+        found: list[psutil.Process] = []
+        for parent in parents:
+            with suppress(psutil.Error):
+                if parent.pid != pid:
+                    found.append(parent)
+                    parent.suspend()
+                parents += parent.children()
+        for process in found:
+            with suppress(psutil.Error):
+                process.kill()
 
+
+def _group_runs(group: int) -> bool:
     for pid in psutil.pids():
         with suppress(OSError, psutil.Error):
             if os.getpgid(pid) == group and psutil.Process(pid).status() != psutil.STATUS_ZOMBIE:
@@ -116,41 +118,41 @@ def housed_in(folder: Path | str) -> dict[str, str]:
     return dict.fromkeys(("HOME", "USERPROFILE", "TMPDIR", "TEMP"), str(folder))
 
 
-def _accept(listener: socket.socket, token: str) -> Channel:
-    with listener:
-        listener.settimeout(120)
-        while True:
-            connection, _ = listener.accept()
-            connection.settimeout(120)
-            if connection.recv(len(token)) == token.encode():
-                connection.settimeout(None)
-                connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
-                return Channel(connection)
-            connection.close()
+def _accept(listener: socket.socket, token: str) -> socket.socket:
+    listener.settimeout(_CONNECT_SECONDS)
+    while True:
+        connection, _ = listener.accept()
+        connection.settimeout(_CONNECT_SECONDS)
+        if connection.recv(len(token)) == token.encode():
+            connection.settimeout(None)
+            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+            return connection
+        connection.close()
 
 
-def connect() -> tuple[str, list[Channel]]:
-    """In a Child: its argument as JSON, and its channels followed by the extra ones."""
-    argument = os.environ.pop("GRADER_ARGUMENT")
-    if "GRADER_SOCKETS" in os.environ:
-        descriptors = map(int, os.environ.pop("GRADER_SOCKETS").split())
-        return argument, [Channel(socket.socket(fileno=fd)) for fd in descriptors]
+def connect() -> Channel:
+    """Return, in a Child, the channel to the process that started it."""
+    if "GRADER_SOCKET" in os.environ:
+        return Channel(socket.socket(fileno=int(os.environ.pop("GRADER_SOCKET"))))
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Windows sends Ctrl-C to the whole console
     port, token = os.environ.pop("GRADER_CALL").split()
     connection = socket.create_connection(("127.0.0.1", int(port)))
     connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
     connection.sendall(token.encode())
-    return argument, [Channel(connection)]
+    return Channel(connection)
 
 
-def fan_out(channels: list[Channel], count: int) -> list[Channel]:
-    """Forks into `count` processes. Each keeps every `count`th channel, from its own number on."""
+def fan_out(*groups: list[socket.socket]) -> int:
+    """Fork into as many processes as a group has sockets, and return this one's number.
+
+    Each process keeps the socket of its own number in every group.
+    """
+    count = len(groups[0])
     number = next((n for n in range(1, count) if os.fork() == 0), 0)
     cores = sorted(os.sched_getaffinity(0))
     if len(cores) == count:  # a judge and its sandbox take turns, and gain from one core's cache
         os.sched_setaffinity(0, {cores[number]})
-    mine = channels[number::count]
-    for channel in channels:
-        if channel not in mine:
-            channel.socket.close()
-    return mine
+    for group in groups:
+        for other in group[:number] + group[number + 1 :]:
+            other.close()
+    return number

@@ -1,14 +1,11 @@
 """One sandbox process, as its judge sees it."""
 
 import re
-import shutil
 import signal
 import sys
-import tempfile
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 from time import monotonic
 
 import msgspec
@@ -19,8 +16,9 @@ from grader.sandbox.channel import Oversized
 from grader.sandbox.guest import late_imports
 from grader.sandbox.host.supply import Supply
 from grader.sandbox.host.watchdog import TICK, Halt, Kind, Watchdog
-from grader.sandbox.protocol import Place, Ready, Start
+from grader.sandbox.protocol import ANSWER_CALLS, Ended, Place, Ready, Start, with_room
 
+CUDA_START_SECONDS = 120
 _SIGKILL = 9
 Blame = Callable[[list[Place]], Place | None]
 
@@ -37,28 +35,47 @@ class SandboxProcess:
     """`blame` picks the student's line from the stack at a crash: files and lines, innermost first.
 
     The names of those files have their non-ASCII characters escaped with backslashes.
+    `handed_in` is the size of the files that it is sent, which do not count against its limits.
     """
 
-    def __init__(self, supply: Supply, device: str, deadline: float, blame: Blame) -> None:
+    def __init__(
+        self,
+        supply: Supply,
+        device: str,
+        deadline: float,
+        blame: Blame,
+        *,
+        handed_in: int = 0,
+        program: str = ANSWER_CALLS,
+    ) -> None:
         self._supply, self._deadline, self._blame = supply, deadline, blame
-        self._limits = limits = supply.setup.settings.limits
-        self.scratch = tempfile.mkdtemp(dir=supply.setup.home)
-        for entry in Path(supply.setup.home, "data").iterdir():
-            Path(self.scratch, entry.name).symlink_to(entry)
-        self._trace = Path(self.scratch, ".trace").open("w+b")  # noqa: SIM115
-        self._channel = supply.start(Start(self.scratch, device, supply.preload))
+        self._limits = limits = with_room(supply.setup.settings.limits, handed_in)
+        self._channel, self._stop = supply.start(Start(device, program, handed_in))
         self.alive = True
-        try:
-            ready = msgspec.msgpack.decode(self._channel.receive(), type=Ready)
-        except EOFError:
-            ready = Ready(0, 0, "it ended before it was ready")
-        if ready.problem:
-            self.stop()
-            raise GraderFault(f"A sandbox for {device} could not start: {ready.problem}")
+        ready = self._wait_until_ready(device)
+        self.scratch = ready.scratch
         self.watchdog = Watchdog(ready, self.scratch, limits, deadline)
         if not supply.setup.debug:
             self._channel.socket.settimeout(TICK)
             self._channel.waiting = self.watchdog.look
+
+    def _wait_until_ready(self, device: str) -> Ready:
+        def give_up() -> None:
+            if monotonic() > limit:
+                raise EOFError
+
+        if device == "cuda":  # a driver can hang
+            limit, self._channel.waiting = monotonic() + CUDA_START_SECONDS, give_up
+            self._channel.socket.settimeout(1)
+        try:
+            ready = msgspec.msgpack.decode(self._channel.receive(), type=Ready)
+        except EOFError:
+            ready = Ready(0, 0, "", "it ended or hung before it was ready")
+        self._channel.waiting = lambda: None
+        if ready.problem:
+            self.stop()
+            raise GraderFault(f"A sandbox for {device} could not start: {ready.problem}")
+        return ready
 
     def exchange[T](
         self, request: object, decoder: msgspec.msgpack.Decoder[T], seconds: float = 0
@@ -85,7 +102,8 @@ class SandboxProcess:
         if asked:
             with suppress(psutil.NoSuchProcess):
                 self.watchdog.process.send_signal(signal.SIGUSR1)  # prints its stack and dies
-        code, trace = self.stop(patience=1 if asked or kind == "ended" else 0)
+        ended = self.stop(patience=1 if asked or kind == "ended" else 0) or Ended(None, "")
+        code, trace = ended.code, ended.trace
         if kind == "ended" and code == -_SIGKILL and self._supply.offer().confinement != "none":
             raise GraderFault("The system killed the sandbox, most likely for lack of memory.")
         stack = [(file, int(n)) for file, n in re.findall(r'File "(.*)", line (\d{1,9}) ', trace)]
@@ -94,13 +112,7 @@ class SandboxProcess:
         retry = (kind == "asleep" or late) and monotonic() < self._deadline
         return Died(kind, code, self._blame(stack), retry)
 
-    def stop(self, patience: float = 0) -> tuple[int | None, str]:
-        if not self.alive:
-            return None, ""
-        self.alive = False
-        with self._channel.socket, self._trace:
-            code = self._supply.stop(patience)
-            trace = self._trace.read(65536).decode(errors="replace")
-        self._supply.preload |= late_imports.reported(trace)
-        shutil.rmtree(self.scratch, ignore_errors=True)
-        return code, trace
+    def stop(self, patience: float | None = None) -> Ended | None:
+        """End the process. With some seconds of patience, wait to hear how it ended."""
+        was_alive, self.alive = self.alive, False
+        return self._stop(patience) if was_alive else None

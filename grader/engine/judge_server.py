@@ -1,0 +1,154 @@
+"""A judge: collects the suites once, then runs each task in a fork of itself.
+
+So nothing that a suite keeps in memory passes from one submission to the next. Where there is no
+fork, the suites are collected again for each task.
+"""
+
+import gc
+import os
+import pickle
+import signal
+import socket
+import sys
+import tempfile
+import traceback
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+
+from grader.errors import GraderFault, Refused
+from grader.judge.messages import Brief, Info
+from grader.sandbox.channel import Channel
+from grader.sandbox.guest import late_imports
+from grader.sandbox.host.launch import connect, fan_out, housed_in
+from grader.sandbox.host.supply import Forks, Spawns, Supply
+lazy from grader.judge.collection import with_suite
+lazy from grader.judge.mirror import Mirror
+lazy from grader.judge.suite import Suite
+lazy from grader.sandbox.guest import priming
+
+# What tasks need, so that no fork has to import it.
+_MODULES = ("grader.judge.collection", "grader.judge.repair", "grader.judge.in_process")
+_ENGINE_GONE = 77
+
+
+def serve(engines: list[socket.socket], servers: list[socket.socket]) -> None:
+    """Become one judge for each of the engine's sockets, with a fork server each."""
+    late_imports.preload(_MODULES)
+    number = fan_out(engines, servers)
+    engine = Channel(engines[number])
+    brief: Brief = pickle.loads(engine.receive())
+    supply = Forks(brief.setup, servers[number])
+
+    def run_tasks(suite: Suite, mirror: Mirror) -> None:
+        _reply(engine, partial(_describe, suite))
+        mirror.save()
+        if brief.setup.warm:
+            priming.prime()
+        gc.freeze()
+        while True:
+            if (pid := os.fork()) == 0:
+                try:
+                    os.chdir(mirror.folder)
+                    gc.enable()
+                    _reply(engine, partial(_call, engine.receive(), suite))
+                except EOFError:
+                    os._exit(_ENGINE_GONE)
+                os._exit(0)
+            code = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+            if code == _ENGINE_GONE:
+                os._exit(0)  # pytest's own ending would only take time
+            if code:
+                _send(engine, GraderFault(f"A test ended its judge, with the status {code}."))
+            mirror.restore()
+
+    _session(engine, brief, supply, run_tasks)
+
+
+def main() -> None:
+    """Be a spawned judge: the way of macOS and Windows, and of --debug."""
+    engine = connect()
+    brief: Brief = pickle.loads(engine.receive())
+    supply = Spawns(brief.setup, brief.spares)  # they import torch while this process does
+    late_imports.preload([*_MODULES, *brief.setup.preload])
+    gc.freeze()
+    gc.enable()
+    described = False
+
+    def run_task(suite: Suite, mirror: Mirror) -> None:
+        nonlocal described
+        if not described:
+            _reply(engine, partial(_describe, suite))
+            described = True
+        request = engine.receive()
+        while not request:  # the engine has nothing to do for now
+            supply.restock()
+            request = engine.receive()
+        _reply(engine, partial(_call, request, suite))
+
+    while _session(engine, brief, supply, run_task):
+        pass
+    os._exit(0)
+
+
+def _session(
+    engine: Channel, brief: Brief, supply: Supply, use: Callable[[Suite, Mirror], None]
+) -> bool:
+    """Call `use` with the collected suites. Return whether all went well."""
+    if sys.platform != "win32":
+        signal.signal(signal.SIGALRM, _give_up)
+    try:
+        mirror = Mirror(brief.assignment, brief.setup.home, hidden=not brief.public_only)
+        os.chdir(mirror.folder)
+        os.environ.update(housed_in(mirror.temporary))
+        tempfile.tempdir = str(mirror.temporary)
+        with_suite(brief, supply, mirror, lambda suite: use(suite, mirror))
+        os.chdir(brief.setup.home)
+        mirror.remove()
+    except Exception as error:
+        with suppress(EOFError):
+            _send(engine, _as_fault(error))
+        return False
+    return True
+
+
+def _give_up(*_: object) -> None:
+    raise TimeoutError("it did not end")
+
+
+def _describe(suite: Suite) -> Info:
+    offer = suite.supply.offer()
+    devices = tuple(dict.fromkeys(["cpu", *(case.device for case in suite.cases if case.device)]))
+    return Info(
+        devices,
+        offer.confinement,
+        offer.obstacle,
+        {},
+        tuple(dict.fromkeys(case.test for case in suite.cases)),
+        gpu="cuda" in suite.devices,
+        simulates=any(case.device and not case.test.hidden for case in suite.cases),
+    )
+
+
+def _call(request: bytes, suite: Suite) -> object:
+    return pickle.loads(request)(suite)
+
+
+def _reply(engine: Channel, work: Callable[[], object]) -> None:
+    try:
+        reply = pickle.dumps(work())
+    except Exception as error:
+        reply = pickle.dumps(_as_fault(error))
+    engine.send_bytes(reply)
+
+
+def _send(engine: Channel, value: object) -> None:
+    engine.send_bytes(pickle.dumps(value))
+
+
+def _as_fault(error: Exception) -> Refused | GraderFault:
+    if isinstance(error, Refused | GraderFault):
+        return error
+    if isinstance(error, OSError):
+        return GraderFault(str(error))
+    return GraderFault(f"A judge failed:\n{''.join(traceback.format_exception(error))}")
