@@ -4,8 +4,6 @@ from pathlib import Path
 
 import pytest
 
-lazy from grader.engine.standalone import Standalone
-
 _SUITES = {("assignments", "test_public.py"), ("solutions", "test_hidden.py")}
 
 
@@ -26,6 +24,9 @@ def pytest_pycollect_makemodule(
         return None
     if not (folder.parents[1] / "assignments" / folder.name / "assignment.toml").is_file():
         return None
+    # Not a lazy import, which pytest's search of this module for hooks would set off.
+    from grader.engine.standalone import Standalone
+
     plugins = parent.config.pluginmanager
     standalone = plugins.get_plugin("grader-suites")
     if not isinstance(standalone, Standalone):

@@ -65,7 +65,7 @@ def test_a_worker_killed_midway_loses_and_doubles_nothing(dask, tmp_path):
     local = grade(tmp_path / "local", files)
     command = [*COMMAND, "grade", "lab", "../class", "--out=../out", f"--scheduler={dask.address}"]
     with subprocess.Popen(command, cwd=tmp_path / "local/course", stdout=subprocess.DEVNULL) as run:
-        wait_for(lambda: any(tmp_path.glob("doomed/*/*/begun")) or run.poll() is not None)
+        wait_for(lambda: any(tmp_path.glob("doomed/**/begun")) or run.poll() is not None)
         assert run.poll() is None
         doomed.kill()
     assert run.returncode == 0

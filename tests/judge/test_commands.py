@@ -88,7 +88,7 @@ def test_ctrl_c_leaves_no_traceback_and_no_process(tmp_path, command):
         text=True,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
-        while not any(temporary.glob("*/*/begun")):
+        while not any(temporary.glob("**/begun")):
             assert process.poll() is None
             time.sleep(0.05)
         family = psutil.Process(process.pid).children(recursive=True)

@@ -25,7 +25,12 @@ lazy from grader.sandbox.guest import folder, gpu
 lazy from grader.sandbox.guest.rules import Rules
 
 # A confined process cannot import the grader's own modules, so these come first.
-MODULES = ("cloudpickle", "numpy.random", "grader.sandbox.guest.folder", "grader.sandbox.guest.runner")
+MODULES = (
+    "cloudpickle",
+    "numpy.random",
+    "grader.sandbox.guest.folder",
+    "grader.sandbox.guest.runner",
+)
 _DRIVER_MEMORY = 2**31
 
 
