@@ -16,6 +16,7 @@ from grader.course import Assignment
 from grader.gradebook.records import Attempt, Work, hash_of, version_of
 from grader.gradebook.store import SCHEMA, Gradebook, as_json
 from grader.lms.handin import HandIn
+from grader.lms.roster import Roster
 from grader.result import FailureKind, Result
 from grader.submission import Source, Submission
 
@@ -55,6 +56,7 @@ def _from_format_1(book: Gradebook) -> None:
         for statement in SCHEMA.split(";"):  # executescript would commit
             book.db.execute(statement)
         book.db.execute("INSERT INTO facts SELECT * FROM old_facts")
+        book.remember("own_roster", bool(book.fact("roster", Roster).people))
         works = _copy_submissions(book)
         _copy_results(book, works)
         _copy_students(book, works)

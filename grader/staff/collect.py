@@ -156,7 +156,7 @@ def _updated(old: Attempt, new: Attempt) -> Attempt:
 def _is_whole_class(download: Iterable[Attempt], before: Iterable[Attempt]) -> bool:
     """Tell a download of the class from a few files that came by email."""
     known = {attempt.handin.id for attempt in before if not attempt.pruned}
-    return 2 * len({attempt.handin.id for attempt in download}) > len(known)
+    return 2 * len(known & {attempt.handin.id for attempt in download}) > len(known)
 
 
 def _wanted_files(grade: Grade) -> dict[int, str]:
