@@ -3,19 +3,29 @@
 import __future__
 
 import ast
+import copy
 import dis
+import warnings
+from bisect import bisect_left
 from collections.abc import Iterator
 from functools import cached_property
 from types import CodeType
 from typing import NamedTuple
 
+from grader.program import scripts
 from grader.program.parsing import Broken, Unparsable, describe, label, parse
+from grader.program.placeholders import is_placeholder
 from grader.submission import Source
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Definition = Function | ast.ClassDef
 
-_LOAD_GLOBAL, _LOAD_NAME = dis.opmap["LOAD_GLOBAL"], dis.opmap["LOAD_NAME"]
+# The operations that read a global, and how far each shifts the index of its name.
+_LOADS = {
+    dis.opmap["LOAD_GLOBAL"]: 1,
+    dis.opmap["LOAD_NAME"]: 0,
+    dis.opmap["LOAD_FROM_DICT_OR_GLOBALS"]: 0,
+}
 _IS_FUNCTION = 0x1  # CO_OPTIMIZED
 _CHANGES_FIRST_ARGUMENT = {"setattr", "shuffle", "fill_diagonal", "copyto", "heappush", "insort"}
 _CHANGING_METHODS = {"append", "extend", "insert", "pop", "add", "update", "setdefault", "remove"}
@@ -34,6 +44,9 @@ class Statement:
         self.node = node
         self.guarded = guarded  # it stands under `if __name__ == "__main__":`
         self.index = 0
+        self.cell = 0  # in a notebook, a failure ends the statements that share this number
+        self.flags = 0  # for compile(), from `__future__` imports
+        self.star: str | None = None  # the module of which it takes every name
         self.error = ""
         self.binds: set[str] = set()
         self.defines: set[str] = set()  # the names that it binds with def or class
@@ -42,7 +55,8 @@ class Statement:
         self.calls: list[ast.Call] = []
         if isinstance(node, Broken):
             self.place, self.error = (file, node.line), node.message
-            self.binds = self.defines = {node.name} if node.name else set()
+            self.binds = {node.name} if node.name else set()
+            self.defines = set() if node.assigns else self.binds
         else:
             self.place = (file, node.lineno)
             self._scan(node)
@@ -59,9 +73,19 @@ class Statement:
                     self.defines.add(name)
                 case ast.alias(name, alias):
                     self.binds.add(alias or name.partition(".")[0])
+                case ast.ImportFrom(module, [ast.alias("*")]):
+                    self.star = (module or "").rpartition(".")[2]
                 case ast.Call():
                     self.calls.append(node)
+                    if script := scripts.run_by(node):
+                        self.star = script
+                        self.binds.add("*")
             self.changes.update(changed_by(node))
+
+    @property
+    def first_line(self) -> int:
+        decorators = getattr(self.node, "decorator_list", ())
+        return decorators[0].lineno if decorators else self.place[1]
 
     @property
     def imports(self) -> bool:
@@ -75,14 +99,13 @@ class Statement:
         return isinstance(self.node, ast.Assign) and not self.mentions and not self.calls
 
     @property
-    def stub(self) -> bool:
-        return isinstance(self.node, Definition) and _is_stub(self.node)
+    def outright(self) -> bool:
+        """If it runs to its end, its names have lost their earlier values."""
+        return not self.star and (self.imports or isinstance(self.node, Definition | ast.Assign))
 
-    @cached_property
-    def never_returns(self) -> bool:
-        return isinstance(self.node, Function) and not any(
-            isinstance(node, ast.Return) and node.value for node in ast.walk(self.node)
-        )
+    @property
+    def stub(self) -> bool:
+        return isinstance(self.node, Definition) and is_placeholder(self.node)
 
     @cached_property
     def inner(self) -> Inner:
@@ -97,12 +120,7 @@ class Statement:
         if isinstance(self.node, Broken):
             return None
         try:
-            # Lazy annotations: a missing import for a type must not cost the answer.
-            flags = __future__.annotations.compiler_flag
-            code: CodeType = compile(
-                ast.Module([self.node], []), self.place[0], "exec", flags, True
-            )
-            return code
+            return compile_statements([self])
         except Unparsable as error:
             self.error = describe(error)
             self.place = (self.place[0], getattr(error, "lineno", None) or self.place[1])
@@ -117,10 +135,18 @@ class Statement:
             deferred = code.co_flags & _IS_FUNCTION and not code.co_name.endswith(
                 ("comp>", "expr>")
             )
-            (later if code.co_flags & _IS_FUNCTION else now).update(names := _global_names(code))
+            (later if code.co_flags & _IS_FUNCTION else now).update(names := global_names(code))
             if not deferred and not self.defines:
                 now.update(names)
         return now, later
+
+
+def compile_statements(run: list[Statement]) -> CodeType:
+    """Compile statements of one module or cell as Python would."""
+    module = ast.Module([s.node for s in run if isinstance(s.node, ast.stmt)], [])
+    with warnings.catch_warnings(action="ignore"):
+        code: CodeType = compile(module, run[0].place[0], "exec", run[0].flags, dont_inherit=True)
+    return code
 
 
 def nested(code: CodeType) -> Iterator[CodeType]:
@@ -130,11 +156,11 @@ def nested(code: CodeType) -> Iterator[CodeType]:
             yield from nested(constant)
 
 
-def _global_names(code: CodeType) -> set[str]:
-    """Reads the bytecode, since walking the syntax tree takes ten times as long."""
+def global_names(code: CodeType) -> set[str]:
+    """Return the globals that the code reads. The syntax tree would take ten times as long."""
     operations, arguments = code.co_code[::2], code.co_code[1::2]
     names = set()
-    for operation, shift in ((_LOAD_GLOBAL, 1), (_LOAD_NAME, 0)):
+    for operation, shift in _LOADS.items():
         at = -1
         while (at := operations.find(operation, at + 1)) >= 0:
             high = arguments[at - 1] if operations[at - 1] == dis.EXTENDED_ARG else 0
@@ -188,26 +214,22 @@ def changed_by(node: ast.AST) -> set[str]:
     return set()
 
 
-def _is_stub(node: ast.stmt) -> bool:
-    match node:
-        case ast.FunctionDef(body=body) | ast.ClassDef(body=body, bases=[]):
-            return all(map(_is_stub, body))
-        case ast.Raise(ast.Name("NotImplementedError") | ast.Call(ast.Name("NotImplementedError"))):
-            return True
-    return isinstance(node, ast.Pass) or (
-        isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
-    )
-
-
 def statements(source: Source) -> list[Statement]:
-    found = [
-        statement
-        for cell in source.cells
-        for node in parse(cell.text)
-        for statement in _split(node, label(source, cell), guarded=False)
-    ]
+    """Return the top-level statements of a module or notebook, in order."""
+    found: list[Statement] = []
+    for number, cell in enumerate(source.cells):
+        text = scripts.as_python(cell.text) if cell.number is None else cell.text
+        starts = scripts.cell_starts(text) if cell.number is None else []
+        for node in scripts.unfolded(parse(text), text):
+            for statement in _split(node, label(source, cell), guarded=False):
+                statement.cell = number + bisect_left(starts, statement.place[1])
+                found.append(statement)
+    flags = 0
     for index, statement in enumerate(found):
-        statement.index = index
+        statement.index, statement.flags = index, flags
+        match statement.node:
+            case ast.ImportFrom("__future__", [ast.alias("annotations")]):
+                flags = __future__.annotations.compiler_flag
     return found
 
 
@@ -219,12 +241,8 @@ def _split(node: ast.stmt | Broken, file: str, guarded: bool) -> Iterator[Statem
             for inner in node.orelse:
                 yield from _split(inner, file, guarded)
         # One name at a time: an absent module must not take its neighbours with it.
-        case ast.Import(names):
+        case ast.Import(names=[_, _, *_] as names) | ast.ImportFrom(names=[_, _, *_] as names):
             for name in names:
-                yield Statement(ast.copy_location(ast.Import([name]), node), file, guarded)
-        case ast.ImportFrom(module, names, level):
-            for name in names:
-                single = ast.ImportFrom(module, [name], level)
-                yield Statement(ast.copy_location(single, node), file, guarded)
+                yield Statement(copy.replace(node, names=[name]), file, guarded)
         case _:
             yield Statement(node, file, guarded)

@@ -2,10 +2,12 @@
 
 from typing import Literal
 
+from grader.result import Concern
 from grader.sandbox.protocol import Hit, Message, Place, Text
 from grader.submission import Submission
 
 Reading = Literal["sliced", "whole"]  # with scratch work left out, or as Python reads it
+ALLOW, NO_LOOPS = "allow", "no_loops"  # the rule of a Hit that breaks no name in `forbid`
 
 
 class Load(Message, frozen=True):
@@ -18,7 +20,13 @@ class Running(Message, frozen=True):
     """The top-level statement to blame if nothing follows."""
 
     place: Place
-    imports: bool
+
+
+class Importing(Message, frozen=True):
+    """The import of a library begins or has ended. Its time is not the student's."""
+
+    ended: bool
+    spent: float  # seconds of CPU time on the student's code so far
 
 
 class Trouble(Message, frozen=True):
@@ -28,11 +36,13 @@ class Trouble(Message, frozen=True):
     place: Place
     text: Text
     exercises: list[Text]  # that depend on it
+    concern: Concern = "unloaded"  # if one of them loses points
 
 
 class Loaded(Message, frozen=True):
-    answers: dict[Text, Place]  # where each attempted exercise is defined
+    answers: dict[Text, Place]  # where each exercise is defined, attempted or not
     broken: dict[Text, Trouble]  # exercises whose own definition did not run
     hits: dict[Text, Hit]
     troubles: list[Trouble]
     unused: list[Place]
+    partial: bool = False  # Python's own reading may give other answers

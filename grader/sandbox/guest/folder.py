@@ -1,6 +1,5 @@
 """Lays out a sandbox's working folder: the staff's files, and the student's over them."""
 
-import os
 import shutil
 import sys
 from contextlib import suppress
@@ -17,6 +16,12 @@ _MAX_LINKS = 200  # a data set of many files is linked as a whole
 def given_folder(setup: Setup) -> Path:
     """Return the read-only folder of what the staff give an answer."""
     return Path(setup.home, "data")
+
+
+def what_counts(setup: Setup, submission: Submission) -> Submission:
+    """Return the submission less its copies of the staff's files."""
+    given = (name for name in submission.files if (given_folder(setup) / name).is_file())
+    return counted(setup.settings, submission, given)
 
 
 def link_given(setup: Setup) -> None:
@@ -41,15 +46,10 @@ def link_given(setup: Setup) -> None:
 
 
 class Folder:
-    """The working folder, once the student's files are in it, with `main` as the module too.
-
-    `submission` is what counts of the work: not its copies of the staff's files.
-    """
+    """The working folder, once the student's files are in it, with `main` as the module too."""
 
     def __init__(self, setup: Setup, submission: Submission) -> None:
-        self.root, given = Path.cwd(), given_folder(setup)
-        staff = [name for name in submission.files if os.path.isfile(given / name)]  # noqa: PTH113
-        self.submission = counted(setup.settings, submission, staff)
+        self.root, self.submission = Path.cwd(), what_counts(setup, submission)
         self._files = self.submission.files | {setup.settings.module: _as_module(submission)}
         for name, data in self._files.items():
             self._write(name, data)

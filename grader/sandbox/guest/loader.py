@@ -1,226 +1,291 @@
-"""Runs the statements that a submission's answers need, and reports on the others."""
+"""Loads a submission's modules in one of the two readings, and reports how that went."""
 
+import ast
 import builtins
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterator
+from functools import cache, partial
+from importlib.machinery import SourceFileLoader
 from operator import attrgetter
-from pathlib import PurePosixPath
-from types import ModuleType
+from pathlib import Path, PurePosixPath
+from types import CodeType, ModuleType
 from typing import Any
 
+from msgspec.structs import replace
+
+from grader.errors import Refused
+from grader.program import scripts
 from grader.program.parsing import label
+from grader.program.project import Project, member, root_of
 from grader.program.slicing import Program
-from grader.program.statements import Statement, nested
-from grader.sandbox.codec.values import Exceeded
+from grader.program.statements import Function, Statement
 from grader.sandbox.guest import debugging
+from grader.sandbox.guest.blame import Blame
+from grader.sandbox.guest.folder import Folder, given_folder
+from grader.sandbox.guest.imports import Importer
+from grader.sandbox.guest.readings import Slice, run_whole, syntax_trouble, trouble_from
 from grader.sandbox.guest.rules import Rules
-from grader.sandbox.loading import Load, Loaded, Running, Trouble
-from grader.sandbox.protocol import Hit, Place, Setup, as_text
-from grader.submission import Source
+from grader.sandbox.loading import Importing, Load, Loaded, Running, Trouble
+from grader.sandbox.protocol import Place, Setup
+from grader.submission import decode_module
 
 _MAX_REPORTED = 200
-_NEVER_HELPERS = ("torch", "numpy")
-_EXCEEDED = {"input": "it waits for input", "output": "it prints without end"}
+_HOOKS = ("__all__", "__getattr__")  # Python itself looks these up in a module
 
 
-class _Ignored:
-    """IPython, as far as a magic or a shell command can tell."""
+class _Shell:
+    """IPython, as far as a magic or a shell command can tell. Only `%run` does anything."""
+
+    def __init__(self, run: Callable[[str, dict[str, Any]], None]) -> None:
+        self._run = run
+
+    def run_line_magic(self, name: str, line: str = "") -> None:
+        if name == "run":
+            self._run(line, sys._getframe(1).f_globals)
 
     def __getattr__(self, name: str) -> Callable[..., None]:
         return lambda *args, **kwargs: None
 
 
 class Loader:
+    """After `load`, `module` is the student's module, which also reaches the other exercises."""
+
     def __init__(
-        self, request: Load, setup: Setup, rules: Rules, announce: Callable[[Running], None]
+        self,
+        request: Load,
+        setup: Setup,
+        rules: Rules,
+        announce: Callable[[Running | Importing], None],
     ) -> None:
-        self._submission = request.submission
-        if setup.debug:
-            debugging.lend_source(request.submission)
-        self._skip = set(request.skip)
-        self._rules = rules
-        self._announce: Callable[[Running], None] | None = announce
-        self._helpers = {_module_name(source): source for source in request.submission.sources[1:]}
-        self._modules: dict[str, ModuleType] = {}
-        self._wanted: set[str] = set()  # every name and attribute in the code that runs
-        self._troubles: list[tuple[Statement, Trouble]] = []
-        self._answers: dict[str, Statement] = {}
-        self._current: Statement | None = None  # of the main file
-        self._builtins = vars(builtins) | {"get_ipython": _Ignored, "display": print}
-        self._builtins["__import__"] = self._import
-        self.module = self._new_module(_module_name(request.submission.sources[0]))
-        rules.files = {label(s, cell) for s in request.submission.sources for cell in s.cells}
+        self._setup, self._settings, self._rules = setup, setup.settings, rules
+        self._whole, self._skip = request.reading == "whole", set(request.skip)
+        self._announce, self._loading = announce, True
+        self._folder = Folder(setup, scripts.with_written_files(request.submission))
+        self._project = Project(self._folder.submission, setup.settings, as_written=self._whole)
+        self._exercises = {
+            name: setup.settings.module_of(name)
+            for name, exercise in setup.settings.exercises.items()
+            if not exercise.in_process
+        }
+        self._importer = Importer(self._folder.root, self._execute_module, announce)
+        self._modules: dict[str, ModuleType] = {}  # those of the exercises, by path
+        self._slices: dict[Program, Slice] = {}
+        self._as_main = False
+        self._needs = cache(
+            lambda name: self._project.needs(self._exercises[name], [root_of(name)])
+        )
+        self._wanted = cache(lambda: set[Statement]().union(*map(self._needs, self._exercises)))
+        self._stub = cache(self._read_stub)
+        self._lent: set[tuple[str, str]] = set()
+        self.module = ModuleType(setup.settings.module)
+        vars(builtins).update(get_ipython=partial(_Shell, self._run_script), display=print)
 
     def load(self) -> Loaded:
-        exercises = self._rules.exercises
-        program = Program(self._submission.sources[0], exercises)
-        answers = {name: found for name in exercises if (found := program.answer(name))}
-        if not answers.keys() >= set(exercises) and (stars := program.needed(["*"])):
-            answers |= self._starred(stars, set(exercises) - answers.keys())
-        self._answers = answers
-        needs = {name: program.needed([name]) for name in answers}
-        chosen = set().union(*needs.values())
-        for setting in program.settings():
-            chosen |= {setting} | program.needed(setting.mentions)
-        hits = self._run(program, chosen, self.module)
-        self._announce = None
-
-        def dependants(statement: Statement) -> list[str]:
-            return [name for name in needs if statement in needs[name]]
-
-        broken: dict[str, Trouble] = {}
-        troubles = []
-        for statement, trouble in self._troubles:
-            trouble.exercises.extend(dependants(statement))
-            own = [name for name in trouble.exercises if answers[name] is statement]
-            own = [name for name in own if statement.error or name not in vars(self.module)]
-            broken |= dict.fromkeys(own, trouble)
-            troubles += [] if own else [trouble]
-        unused = [s for s in program.statements if s not in chosen]
-        troubles += [Trouble("syntax", s.place, as_text(s.error), []) for s in unused if s.error]
-        unused = [s for s in unused if s.calls and not s.defines]
-        suspects = {name: program.suspects(needs[name]) for name in needs} if unused else {}
-        for statement in unused:
-            if affected := [name for name in suspects if statement in suspects[name]]:
-                troubles.append(Trouble("left_out", statement.place, "", affected))
-        for name in answers.keys() & vars(self.module).keys():
-            vars(self.module)[name] = self._rules.own(vars(self.module)[name], answers[name].place)
+        self._rules.enforce(None)
+        failures: dict[str, Trouble] = {}
+        for path in dict.fromkeys([self._settings.module, *self._exercises.values()]):
+            try:
+                self._modules[path] = self._importer.module(path)
+            except BaseException as error:
+                failures[path] = trouble_from(error, self.place_of(error) or (path, 1))
+        self._loading = False
+        self._importer.finish()
+        self._folder.restore()
+        self.module = self._modules.get(self._settings.module, self.module)
+        answers = {name: place for name in self._exercises if (place := self._place(name))}
+        blame = Blame(self._project, self._exercises, self._rules)
+        for name, path in self._exercises.items():
+            if path in self._modules:
+                blame.adopt(name, self._modules[path], answers.get(name))
+                self._share(root_of(name), self._modules[path])
+        self._rules.belongs = blame.belongs
+        broken = {
+            name: trouble
+            for name, path in self._exercises.items()
+            if (trouble := self._own_trouble(name) or failures.get(path))
+        }
+        troubles = [
+            t for t in self._troubles() if t.place not in {b.place for b in broken.values()}
+        ]
+        unused = [s.place for s in self._left_out() if s.calls and not s.defines]
+        stems = {part for file in self._project.files for part in Path(file).with_suffix("").parts}
         return Loaded(
-            answers={name: statement.place for name, statement in answers.items()},
-            broken=broken,
-            hits={
-                name: hit
-                for statement, hit in hits
-                for name in dependants(statement)
-                # A statement that calls the answer is a self-test.
-                if hit.rule in exercises[name] and name not in statement.mentions
-            },
-            troubles=troubles[:_MAX_REPORTED],
-            unused=[statement.place for statement in unused[:_MAX_REPORTED]],
+            answers,
+            broken,
+            blame.hits(),
+            troubles[:_MAX_REPORTED],
+            unused[:_MAX_REPORTED],
+            partial=any(part.is_partial(stems) for part in self._slices.values()),
         )
 
     def find(self, name: str) -> Any:
         """Return what a suite means by `student.NAME`, which may be dotted."""
-        return attrgetter(name)(self.module)
+        paths = (path for other, path in self._exercises.items() if root_of(other) == root_of(name))
+        return attrgetter(name)(self._modules.get(next(paths, ""), self.module))
 
     def place_of(self, error: BaseException) -> Place | None:
         """Return the innermost line of the student's that an exception passed through."""
-        return place_of(error, self._rules.files)
+        place = None
+        traceback = error.__traceback__
+        while traceback:
+            if (file := traceback.tb_frame.f_code.co_filename) in self._rules.files:
+                place = (file, traceback.tb_lineno or 1)
+            traceback = traceback.tb_next
+        return place
 
     def never_returns(self, name: str) -> bool:
-        answer = self._answers.get(name)
-        return answer is not None and answer.never_returns
+        """Return whether an exercise is a function without a `return` that has a value."""
+        statement = self._statement(name) if name in self._exercises else None
+        node = member(statement.node, name.split(".")[1:]) if statement else None
+        return isinstance(node, Function) and not any(
+            isinstance(part, ast.Return) and part.value for part in ast.walk(node)
+        )
 
-    def _starred(self, stars: set[Statement], names: set[str]) -> dict[str, Statement]:
-        """The answers that `from helper import *` brings."""
-        found: dict[str, Statement] = {}
-        for star in sorted(stars, key=lambda statement: statement.index):
-            if source := self._helpers.get(getattr(star.node, "module", "")):
-                helper = Program(source, names)
-                found |= {name: star for name in names if helper.answer(name)}
-        self._wanted |= found.keys()
-        return found
+    def _execute_module(self, module: ModuleType, file: Path) -> None:
+        path = file.relative_to(self._folder.root).as_posix()
+        if (program := self._project.program(path)) is None:  # the staff's, which is trusted
+            code = SourceFileLoader(module.__name__, str(file)).source_to_code(
+                file.read_bytes(), str(file)
+            )
+            self._rules.notice(code)
+            exec(code, vars(module))
+            return
+        self._rules.files.update(label(program.source, cell) for cell in program.source.cells)
+        debugging.lend_source(program.source)
+        if path == self._settings.module:
+            sys.modules["__main__"] = module  # where a model pickled by a notebook has its class
+        if self._whole:
+            as_main, self._as_main = self._as_main, False
+            vars(module)["__getattr__"] = partial(self._missing, module, path, None)
+            run_whole(program, module, self._execute, as_main)
+            return
+        part = Slice(program, module, self._execute, self._running, self._skip)
+        self._slices.setdefault(program, part)
+        vars(module)["__getattr__"] = partial(self._missing, module, path, part)
+        if not part.run_if_tidy():
+            settings = program.settings()
+            names = [*_HOOKS, *(name for setting in settings for name in setting.mentions)]
+            names = [name for name in names if name in program.names]
+            wanted = self._wanted().intersection(program.statements)
+            part.run([*wanted, *settings, *program.needed(names)])
 
-    def _run(
-        self, program: Program, chosen: Iterable[Statement], module: ModuleType
-    ) -> list[tuple[Statement, Hit]]:
-        queue = sorted(chosen, key=lambda statement: statement.index)
-        for statement in queue if self._helpers else ():
-            for code in nested(statement.code) if statement.code else ():
-                self._wanted.update(code.co_names)
-        namespace = vars(module)
-        pinned: dict[str, object] = {}
-        hits = []
-        while queue:
-            failed = []
-            for statement in queue:
-                if module is self.module:
-                    self._current = statement
-                    self._rules.enforce(None)
-                if trouble := self._execute(statement, namespace):
-                    failed.append((statement, trouble))
-                else:
-                    own = (n for n in statement.binds if program.definitions.get(n) is statement)
-                    pinned |= {name: namespace[name] for name in own if name in namespace}
-                namespace.update(pinned)
-                hits += [(statement, hit) for hit in self._rules.hits.values()]
-            # Cells that are out of order find their names on a later pass.
-            again = [s for s, trouble in failed if trouble.text.startswith("NameError")]
-            queue = again if len(again) < len(queue) else []
-            self._troubles += [
-                (statement if module is self.module else self._current or statement, trouble)
-                for statement, trouble in failed
-                if statement not in queue
-            ]
-        return hits
+    def _execute(self, code: CodeType, namespace: dict[str, Any]) -> None:
+        self._rules.watch(code)
+        exec(code, namespace)
 
-    def _execute(self, statement: Statement, namespace: dict[str, Any]) -> Trouble | None:
-        if statement.code is None:
-            return Trouble("syntax", statement.place, as_text(statement.error), [])
-        if statement.place in self._skip:
-            return Trouble("skipped", statement.place, "", [])
-        if self._announce and not statement.inert:
-            self._announce(Running(statement.place, statement.imports))
+    def _running(self, message: Running) -> None:
+        if self._loading:
+            self._announce(message)
+
+    def _run_script(self, line: str, namespace: dict[str, Any]) -> None:
+        """Do as `%run` does: run a file, and take over its names."""
+        script = scripts.script_in(line) or PurePosixPath()
+        file = self._folder.root / (script if script.suffix else f"{script}.py")
+        self._as_main = True
+        module = self._importer.script(file, _public(namespace) if "-i" in line.split() else None)
+        namespace.update(_public(vars(module)))
+
+    def _missing(self, module: ModuleType, path: str, part: Slice | None, name: str) -> Any:
+        """Find a name that the module lacks: among what was left out, elsewhere, or in the stub."""
+        if name == "__all__" and (stub := self._stub(path)):  # a star import by the staff's code
+            for given in stub.names - vars(module).keys() - {"*", name}:
+                hasattr(module, given)
+        if part and not name.startswith("__"):
+            part.provide(name)
+        if name not in vars(module) and module is self.module:
+            for other, found in self._modules.items():
+                program = self._project.program(other) or self._stub(other)
+                if found is not module and program and name in program.names:
+                    return getattr(found, name)
+        if name not in vars(module) and not name.startswith("__"):
+            self._lend(module, path, part, name)
+        if name not in vars(module):
+            raise AttributeError(f"module {module.__name__!r} has no attribute {name!r}")
+        return vars(module)[name]
+
+    def _lend(self, module: ModuleType, path: str, part: Slice | None, name: str) -> None:
+        """Define a name as the stub does, for a probe or a package that counts on it."""
+        stub = self._stub(path)
+        if stub is None or name not in stub.names or (path, name) in self._lent:
+            return
+        self._lent.add((path, name))
+        needed = sorted(stub.needed([name]), key=lambda statement: statement.index)
+        names = {bound for statement in needed for bound in statement.binds}
+        if part:
+            for bound in names - vars(module).keys():
+                part.provide(bound)
+        names -= vars(module).keys()
+        for statement in needed:
+            if statement.code and names & (statement.binds | statement.changes):
+                exec(statement.code, vars(module))
+
+    def _read_stub(self, path: str) -> Program | None:
+        if path not in self._settings.modules:
+            return None
         try:
-            exec(statement.code, namespace)
-        except Exceeded as error:
-            return Trouble("raised", statement.place, _EXCEEDED.get(error.limit, ""), [])
-        except BaseException as error:
-            text = as_text(f"{type(error).__name__}: {error}")
-            return Trouble("raised", statement.place, text, [])
-        return None
+            file = given_folder(self._setup) / path
+            return Program(decode_module(str(file), file.read_bytes()), ())
+        except OSError, Refused:
+            return None
 
-    def _new_module(self, name: str) -> ModuleType:
-        # Libraries look classes up in sys.modules, where no name of theirs may be taken.
-        module = self._modules[name] = ModuleType(f"student:{name}")
-        vars(module).update(__builtins__=self._builtins, __file__=f"{name}.py", __package__="")
-        sys.modules[module.__name__] = module
-        return module
+    def _share(self, name: str, module: ModuleType) -> None:
+        """Let a probe reach an exercise of another module as it reaches those of the first."""
+        if name in vars(module):
+            vars(self.module).setdefault(name, vars(module)[name])
 
-    def _is_helper(self, name: str) -> bool:
-        if name.partition(".")[0] in _NEVER_HELPERS:
-            return False
-        return name in self._helpers or any(h.startswith(f"{name}.") for h in self._helpers)
+    def _statement(self, exercise: str) -> Statement | None:
+        program = self._project.program(self._exercises[exercise])
+        return (program.answer(exercise) or program.answer(root_of(exercise))) if program else None
 
-    def _helper(self, name: str) -> ModuleType:
-        if name not in self._modules:
-            if not self._is_helper(name):
-                raise ModuleNotFoundError(f"No module named {name!r}", name=name)
-            parent, _, last = name.rpartition(".")
-            module = self._new_module(name)
-            if source := self._helpers.get(name):
-                module.__package__ = name if source.name.endswith("__init__.py") else parent
-                program = Program(source, self._rules.exercises)
-                self._run(program, program.needed(self._wanted), module)
-            if parent:
-                setattr(self._helper(parent), last, module)
-        return self._modules[name]
+    def _place(self, exercise: str) -> Place | None:
+        if (statement := self._statement(exercise)) is None:
+            return None
+        node = member(statement.node, exercise.split(".")[1:])
+        return statement.place[0], getattr(node, "lineno", statement.place[1])
 
-    def _import(
-        self, name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0
-    ) -> Any:
-        """`import` for the student's code alone, so that their files shadow nothing else."""
-        if level:
-            name = f"{globals['__package__'].rsplit('.', level - 1)[0]}.{name}".strip(".")
-        elif not self._is_helper(name.partition(".")[0]):
-            return __import__(name, globals, locals, fromlist)
-        module = self._helper(name) if name else ModuleType("student:")
-        for item in fromlist or ():
-            if self._is_helper(inner := f"{name}.{item}".strip(".")):
-                setattr(module, item, self._helper(inner))
-        return module if fromlist else self._helper(name.partition(".")[0])
+    def _own_trouble(self, exercise: str) -> Trouble | None:
+        """Return what kept an exercise's own definition from running."""
+        if self._whole or (statement := self._statement(exercise)) is None:
+            return None
+        if statement.error:
+            return syntax_trouble(statement)
+        path, root = self._exercises[exercise], root_of(exercise)
+        defined = root in vars(self._modules.get(path, self.module)) and (
+            (path, root) not in self._lent
+        )
+        found = (part.troubles.get(statement) for part in self._slices.values())
+        return None if defined else next(filter(None, found), None)
+
+    def _left_out(self) -> Iterator[Statement]:
+        for program, part in self._slices.items():
+            yield from (s for s in program.statements if s not in part.begun)
+
+    def _troubles(self) -> Iterator[Trouble]:
+        """Yield what failed or was left out, with the exercises that may depend on it."""
+        for program, part in self._slices.items():
+            for statement, trouble in part.troubles.items():
+                affected = [name for name in self._exercises if statement in self._needs(name)]
+                yield replace(trouble, exercises=affected)
+            left_out = [s for s in program.statements if s not in part.begun]
+            suspects = {
+                name: program.suspects(self._needs(name).intersection(program.statements))
+                for name in self._exercises
+                if left_out
+            }
+            for statement in left_out:
+                if statement.error:
+                    # Without a name, there is no telling what it was meant to do.
+                    affected = [name for name in self._exercises if _may_concern(statement, name)]
+                    yield replace(syntax_trouble(statement), exercises=affected)
+                elif affected := [name for name in suspects if statement in suspects[name]]:
+                    yield Trouble("left_out", statement.place, "", affected)
 
 
-def _module_name(source: Source) -> str:
-    return ".".join(PurePosixPath(source.name).with_suffix("").parts).removesuffix(".__init__")
+def _may_concern(broken: Statement, exercise: str) -> bool:
+    return not broken.binds or any(
+        name.startswith(f"{root_of(exercise)}.") for name in broken.binds
+    )
 
 
-def place_of(error: BaseException, files: set[str]) -> Place | None:
-    """The innermost line of the student's that an exception passed through."""
-    place = None
-    traceback = error.__traceback__
-    while traceback:
-        if (file := traceback.tb_frame.f_code.co_filename) in files:
-            place = (file, traceback.tb_lineno or 1)
-        traceback = traceback.tb_next
-    return place
+def _public(namespace: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in namespace.items() if not name.startswith("__")}

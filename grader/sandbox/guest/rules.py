@@ -1,147 +1,232 @@
-"""Notices when student code calls what an exercise forbids."""
+"""Notices when an answer breaks a rule of its exercise: `forbid`, `allow` or `no_loops`."""
 
 import functools
-import pkgutil
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Collection
-from types import FrameType, FunctionType, ModuleType
+from collections.abc import Callable, Iterable, Iterator
+from types import (
+    BuiltinFunctionType,
+    CodeType,
+    FrameType,
+    FunctionType,
+    MethodDescriptorType,
+    MethodType,
+)
 from typing import Any
 
 import numpy as np
 import torch
-import torch.utils._device
 
-from grader.course.assignment import Settings
+from grader.course.assignment import Exercise, Settings
+from grader.program.statements import nested
+from grader.sandbox.guest import guards, synonyms, watching
+from grader.sandbox.loading import ALLOW, NO_LOOPS
 from grader.sandbox.protocol import Hit, Place
 
 # Code in these only passes a student's call along.
-_GO_BETWEENS = ("<string>", "_functorch/vmap.py", "_functorch/apis.py", "utils/_contextlib.py")
+_GO_BETWEENS = (
+    *("<string>", "_functorch/vmap.py", "_functorch/apis.py", "utils/_contextlib.py"),
+    *("sandbox/guest/rules.py", "sandbox/guest/guards.py", "sandbox/guest/watching.py"),
+)
+_APPLIERS = (map, filter, functools.reduce, functools.partial)
+# These compute nothing, so `allow` need not list them.
+_DESCRIPTIONS = {
+    *("size", "dim", "ndimension", "numel", "nelement", "stride", "is_floating_point"),
+    *("is_tensor", "is_contiguous", "Size", "device", "dtype", "finfo", "iinfo"),
+}
+_MAX_PASSED = 1000
 
 
 def targets(rule: str) -> list[Any]:
-    """The callables that a name in `forbid` stands for."""
-    try:
-        named = pkgutil.resolve_name(rule)
-    except ImportError, AttributeError, ValueError:
-        return []
-    if not isinstance(named, ModuleType):
-        return [named] if callable(named) else []
-    public = getattr(named, "__all__", None) or [n for n in dir(named) if n[0] != "_"]
-    package = rule.partition(".")[0]
-    return [
-        value
-        for value in (getattr(named, name, None) for name in public)
-        if callable(value)
-        # Not what the module merely imports, such as Tensor or Optional.
-        and (getattr(value, "__module__", None) or package).startswith(
-            rule if isinstance(value, type) else package
-        )
-    ]
+    """Return the callables that a name in `forbid` or `allow` names. A wrong name has none."""
+    return guards.callables(rule.removeprefix("!"))
 
 
 class Rules:
-    """Wraps the forbidden callables of all exercises once, before any answer is loaded."""
+    """Guards what any exercise forbids, once, before any answer is loaded."""
 
     def __init__(self, settings: Settings) -> None:
-        exercises = {name: exercise.forbid for name, exercise in settings.exercises.items()}
-        self.exercises = exercises
-        self.files: set[str] = set()
-        self.hits: dict[str, Hit] = {}
-        self._all = {rule for rules in exercises.values() for rule in rules}
-        self._active: Collection[str] = ()
-        self._originals: dict[object, Any] = {}  # by guard
-        # `with torch.device(...)` knows the factories by identity, and caches them on first use.
-        torch.utils._device._device_constructors()
-        self._install()
+        self.exercises = {
+            name: exercise
+            for name, exercise in settings.exercises.items()
+            if exercise.forbid or exercise.allow is not None or exercise.no_loops
+        }
+        self.files: set[str] = set()  # the names that the student's code is compiled under
+        self.belongs: Callable[[str, list[CodeType]], bool] = lambda exercise, stack: True
+        self.top_level_hits: dict[tuple[str, Place], Hit] = {}  # by exercise and statement
+        self._hit: Hit | None = None
+        self._current: str | None = None
+        # A guard knows its rules as "exercise rule", since exceptions differ between exercises.
+        self._keys: dict[str | None, frozenset[str]] = defaultdict(frozenset)
+        names: dict[str, list[str]] = defaultdict(list)
+        for name, exercise in self.exercises.items():
+            for rule, found in _forbidden(exercise):
+                names[found].append(f"{name} {rule}")
+                self._keys[name] |= {names[found][-1]}
+        self._keys[None] = frozenset().union(*self._keys.values())
+        self._products = names.get("numpy.ndarray.__matmul__", [])
+        self._allowed = {
+            name: _identities(exercise.allow)
+            for name, exercise in self.exercises.items()
+            if exercise.allow is not None
+        }
+        self._guards = guards.Guards(names, self._on_guard)
+        self._interests = {name: self._interest(name) for name in (None, *settings.exercises)}
+        self._watcher = watching.Watcher(self._on_call, self._on_loop, self._on_product)
+
+    def watch(self, code: CodeType) -> None:
+        """Hold the student's code to the rules that need a look at it. Call it before it runs."""
+        if self.exercises:
+            self.notice(code)
+            self._watcher.add(code)
+
+    def notice(self, code: CodeType) -> None:
+        """Take note of code in the folder: where it gives `@` a meaning, that is no built-in."""
+        if self._products and any("__matmul__" in part.co_qualname for part in nested(code)):
+            self._products = []
 
     def enforce(self, exercise: str | None) -> None:
-        """Starts afresh, on one exercise's rules or on all."""
-        self._active = self._all if exercise is None else self.exercises[exercise]
-        self.hits = {}
+        """Start afresh on one exercise's rules, or on all of them for top-level code."""
+        self._current, self._hit = exercise, None
+        self._guards.active = self._keys[exercise]
+        self._watcher.focus(self._interests[exercise])
 
     def hit(self) -> Hit | None:
         """Return the first rule that was broken since `enforce`."""
-        return next(iter(self.hits.values()), None)
+        return self._hit
 
     def unguarded(self, value: Any) -> Any:
-        """A function that the test passes in is free to use."""
-        return self._originals.get(value, value) if type(value) is FunctionType else value
+        """Return an argument that is free to use, also when the answer keeps it for later."""
+        return self._guards.originals.get(value, value) if type(value) is FunctionType else value
 
-    def own(self, answer: Any, place: Place) -> Any:
-        """Makes an answer that is only another name for a built-in call it from its own line."""
-        if not callable(answer) or isinstance(answer, type):
-            return answer
-        code = getattr(answer, "__code__", None)
-        if code and code.co_filename in self.files:
-            return answer
-        source = "\n" * (place[1] - 1) + "lambda *args, **kwargs: answer(*args, **kwargs)"
-        return eval(compile(source, place[0], "eval"), {"answer": answer})
+    def inherited(self, exercise: str, kind: type) -> str | None:
+        """Return the exercise's rule that forbids the class or one of its bases."""
+        keys = (key for base in kind.__mro__ for key in self._guards.classes.get(base, ()))
+        return next((key.rpartition(" ")[2] for key in keys if key in self._keys[exercise]), None)
 
-    def _install(self) -> None:
-        found: dict[int, tuple[Any, list[str]]] = {}
-        methods: dict[str, list[str]] = defaultdict(list)
-        for rule in sorted(self._all):
-            for target in targets(rule):
-                found.setdefault(id(target), (target, []))[1].append(rule)
-            name = rule.rpartition(".")[2]
-            if rule.startswith("torch.") and callable(getattr(torch.Tensor, name, None)):
-                methods[name].append(rule)
-        guards = {}
-        for key, (target, rules) in found.items():
-            if not isinstance(target, type):
-                guards[key] = self._guard(target, rules)
-            elif isinstance(target.__init__, FunctionType):  # type: ignore[misc]
-                target.__init__ = self._guard(target.__init__, rules)  # type: ignore[misc]
-        packages = {rule.partition(".")[0] for rule in self._all}
-        for name, module in list(sys.modules.items()):
-            if name.partition(".")[0] in packages:
-                names = vars(module)
-                names |= {key: guards[id(v)] for key, v in names.items() if id(v) in guards}
-        for name, rules in methods.items():
-            setattr(torch.Tensor, name, self._guard(getattr(torch.Tensor, name), rules))
-        self._guard_operators()
+    def _interest(self, exercise: str | None) -> watching.Interest:
+        keys = self._keys[exercise]
+        sealed = (name for name, rules in self._guards.sealed.items() if keys & set(rules))
+        return watching.Interest(
+            all_calls=exercise in self._allowed if exercise else bool(self._allowed),
+            names=frozenset(name.rpartition(".")[2] for name in sealed),
+            loops=exercise in self.exercises and self.exercises[exercise].no_loops,
+            products=any(key in keys and not _batched_only(key) for key in self._products),
+        )
 
-    def _guard(self, original: Any, rules: list[str]) -> Callable[..., Any]:
-        @functools.wraps(original)
-        def guard(*args: Any, **kwargs: Any) -> Any:
-            for rule in rules:
-                if rule in self._active:
-                    self._note(rule, sys._getframe(1), args[0] if args else None, original)
-            return original(*args, **kwargs)
+    def _on_guard(self, keys: list[str], called: object, args: tuple[Any, ...]) -> None:
+        if self._hit is None and (frame := self._caller()):
+            batched = any(isinstance(a, torch.Tensor | np.ndarray) and a.ndim > 2 for a in args)
+            self._note([k for k in keys if batched or not _batched_only(k)], frame, called)
 
-        if isinstance(original, np.ufunc):
-            vars(guard).update((n, getattr(original, n)) for n in dir(original) if n[0] != "_")
-        self._originals[guard] = original
-        return guard
+    def _on_call(self, called: Any, first: Any) -> None:
+        if self._hit:
+            return
+        if any(called is applier for applier in _APPLIERS) and callable(first):
+            called = first
+        while type(called) is functools.partial:
+            called = called.func
+        called = self.unguarded(called.__func__ if type(called) is MethodType else called)
+        if (name := _library_name(called)) and (frame := self._caller()):
+            keys = [key for key in self._guards.sealed.get(name, ()) if not _batched_only(key)]
+            if name.rpartition(".")[2] not in _DESCRIPTIONS and not name.endswith("__"):
+                identity = _identity(called)
+                keys += [f"{e} {ALLOW}" for e, ok in self._allowed.items() if identity not in ok]
+            self._note(keys, frame, called)
 
-    def _guard_operators(self) -> None:
-        """`torch.ops.aten.gather` and `torch._VF.gather` are aliases too."""
-        for rule in self._all:
-            owner, _, name = rule.rpartition(".")
-            if owner == "torch" and hasattr(torch._VF, name):
-                setattr(torch._VF, name, self._guard(getattr(torch._VF, name), [rule]))
+    def _on_loop(self) -> None:
+        if self._hit is None and (frame := self._caller()):
+            self._note([f"{self._current} {NO_LOOPS}"], frame, None)
 
-        def guarded(call: Callable[..., Any]) -> Callable[..., Any]:
-            def guard(operator: Any, /, *args: Any, **kwargs: Any) -> Any:
-                if (rule := f"torch.{operator.__name__.partition('.')[0]}") in self._active:
-                    self._note(rule, sys._getframe(1), None, None)
-                return call(operator, *args, **kwargs)
+    def _on_product(self) -> None:
+        if self._hit is None and (frame := self._caller()):
+            self._note([key for key in self._products if not _batched_only(key)], frame, None)
 
-            return guard
-
-        for kind in (torch._ops.OpOverloadPacket, torch._ops.OpOverload):
-            kind.__call__ = guarded(kind.__call__)  # type: ignore[method-assign]
-
-    def _note(self, rule: str, frame: FrameType, first: object, original: object) -> None:
-        while frame.f_back and frame.f_code.co_filename.replace("\\", "/").endswith(_GO_BETWEENS):
+    def _caller(self) -> FrameType | None:
+        """Return the frame that the call or event came from, if it is the student's."""
+        frame: FrameType | None = sys._getframe(1)
+        while frame and frame.f_code.co_filename.replace("\\", "/").endswith(_GO_BETWEENS):
             frame = frame.f_back
-        if frame.f_code.co_filename in self.files:
-            self.hits.setdefault(rule, Hit(rule, (frame.f_code.co_filename, frame.f_lineno)))
-        elif getattr(original, "__name__", "") == "__init__" and self._is_answer(type(first)):
-            self.hits.setdefault(rule, Hit(rule, None))
+        return frame if frame and frame.f_code.co_filename in self.files else None
 
-    def _is_answer(self, kind: type) -> bool:
-        """A forbidden class, or a subclass of one, handed in as the answer itself."""
-        modules = (m for name, m in list(sys.modules.items()) if name.startswith("student:"))
-        return any(vars(m).get(name) is kind for m in modules for name in self.exercises)
+    def _note(self, keys: Iterable[str], frame: FrameType, called: object) -> None:
+        place = (frame.f_code.co_filename, frame.f_lineno)
+        for key in keys:
+            exercise, _, rule = key.rpartition(" ")
+            if self._current is None:
+                tops = (f for f in self._stack(frame) if f.f_code.co_name == "<module>")
+                if top := next(tops, None):
+                    statement = (top.f_code.co_filename, top.f_lineno)
+                    self.top_level_hits.setdefault((exercise, statement), Hit(rule, place))
+            elif exercise == self._current and self._is_answers(exercise, frame, called):
+                self._hit = self._hit or Hit(rule, place)
+
+    def _is_answers(self, exercise: str, frame: FrameType, called: object) -> bool:
+        stack = list(self._stack(frame))[::-1]
+        if called is not None and self._was_passed(stack[0], called):
+            return False
+        # A layer that `__init__` builds is there for the class's other methods to use.
+        owner = exercise.rpartition(".")[0] if isinstance(called, type) else ""
+        built = any(f.f_code.co_qualname == f"{owner}.__init__" for f in stack)
+        return built or self.belongs(exercise, [f.f_code for f in stack])
+
+    def _was_passed(self, entry: FrameType, called: object) -> bool:
+        """Return whether the test passed it in, within a list or a dict too."""
+        code, variables = entry.f_code, entry.f_locals
+        count = code.co_argcount + code.co_kwonlyargcount + (code.co_flags & 0xC).bit_count()
+        values = [variables.get(name) for name in code.co_varnames[:count]]
+        for value in values:
+            if self.unguarded(value) is self.unguarded(called):
+                return True
+            if isinstance(value, list | tuple | dict) and len(values) < _MAX_PASSED:
+                values += value.values() if isinstance(value, dict) else value
+            elif isinstance(value, functools.partial):
+                values.append(value.func)
+        return False
+
+    def _stack(self, frame: FrameType | None) -> Iterator[FrameType]:
+        """Yield the student's frames, innermost first."""
+        while frame:
+            if frame.f_code.co_filename in self.files:
+                yield frame
+            frame = frame.f_back
+
+
+def _forbidden(exercise: Exercise) -> Iterator[tuple[str, str]]:
+    """Yield each rule with each name that it stands for. "!name" takes a synonym back."""
+    exempt = {n for rule in exercise.forbid if rule[0] == "!" for n in synonyms.forms(rule[1:])}
+    for rule in exercise.forbid:
+        if rule[0] != "!":
+            found = filter(guards.exists, sorted(synonyms.synonyms(rule) - exempt - {rule}))
+            yield from ((rule, name) for name in (rule, *found))
+
+
+def _batched_only(key: str) -> bool:
+    return key.endswith(f" {synonyms.BATCHED_ONLY}")
+
+
+def _library_name(called: Any) -> str | None:
+    """Return the qualified name of a function, method or class of torch or NumPy."""
+    if isinstance(called, torch.nn.Module):  # building it was the call that counts
+        return None
+    module, name = _identity(called)
+    if module.partition(".")[0] not in ("torch", "numpy"):
+        return None
+    return str(getattr(called, "__qualname__", name))
+
+
+def _identity(called: Any) -> tuple[str, str]:
+    """Return a callable's module and name. A built-in method has the same, bound or not."""
+    name = str(getattr(called, "__name__", ""))
+    if type(called) is MethodDescriptorType:
+        owner = called.__objclass__
+    elif type(called) is BuiltinFunctionType and not called.__module__:
+        owner = type(called.__self__)
+    else:
+        return str(getattr(called, "__module__", "")), name
+    return "torch.Tensor" if issubclass(owner, torch._C.TensorBase) else owner.__module__, name
+
+
+def _identities(names: Iterable[str]) -> set[tuple[str, str]]:
+    forms = (form for name in names for form in synonyms.forms(name))
+    return {_identity(target) for form in forms for target in guards.callables(form)}
