@@ -80,19 +80,6 @@ def submit(
 
 
 @commands.command()
-def ci(
-    junit: Annotated[
-        Path | None, Option(metavar="DIR", help="Write JUnit XML there, for each assignment.")
-    ] = None,
-    course: CourseOption = None,
-) -> None:
-    """Run the public tests of every assignment that has been begun."""
-    from grader.student.ci import check_begun
-
-    raise typer.Exit(check_begun(Course.find(course), junit))
-
-
-@commands.command()
 def fetch(
     id: Annotated[str, Argument(metavar="ID", help="The assignment, such as 2.3.")],
     repos: Annotated[Path, Argument(metavar="CSV", help="Columns: student, repository, commit.")],

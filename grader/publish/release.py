@@ -17,7 +17,7 @@ from grader.publish import toolkit
 from grader.publish.leaks import refuse_leaks
 from grader.publish.ledger import Changes, Files, Ledger
 from grader.publish.public_files import public_files
-from grader.student.notebook import build_notebook
+from grader.student.notebook import build_notebook, suits_a_notebook
 from grader.student.work import notebook_file
 
 _GUIDE = "docs/students.md"
@@ -82,7 +82,7 @@ def _generated(assignment: Assignment, public: Files) -> Files:
     made = {"Makefile": FOLDER_MAKEFILE}
     if assignment.questions:
         made[written.FILE] = written.blank_file(assignment).encode()
-    if assignment.modules == [assignment.stub.name]:
+    if suits_a_notebook(assignment):
         made[notebook_file(assignment).name] = build_notebook(assignment).encode()
     files, given = made | public, given_files(assignment)
     # The pristine copies tell what a student has changed.

@@ -8,9 +8,9 @@ from typing import Self
 from msgspec.structs import replace
 
 from grader.course import Assignment, written
-from grader.course.files import is_students, tree
+from grader.course.files import given_files, is_students, tree
 from grader.engine.pool import Engine
-from grader.intake.code import load_submission
+from grader.intake.code import pack
 from grader.judge.messages import Job
 from grader.result import Note, Result
 from grader.student import progress
@@ -26,26 +26,23 @@ class Work:
     assignment: Assignment
     submission: Submission
     file: Path | None = None  # None for the cells of a running notebook
+    paths: tuple[Path, ...] = ()  # of all its files
+    notes: tuple[Note, ...] = ()  # about files that are left out
 
     @classmethod
     def read(cls, assignment: Assignment, file: Path | None) -> Work:
         """Return the work in `file`, or else in the assignment's folder."""
         file = file or work_file(assignment)
-        return cls(assignment, load_submission(assignment, file), file)
+        packed = pack(assignment, file)
+        root = file.resolve().parents[packed.submission.main.count("/")]
+        paths = (file, *(root / name for name in packed.files))
+        return cls(assignment, packed.submission, file, paths, tuple(packed.notes))
 
     @property
     def is_usual(self) -> bool:
         """Whether this is the student's main work, and not some other file."""
         usual = self.assignment.stub.resolve(), notebook_file(self.assignment).resolve()
         return self.file is None or self.file.resolve() in usual
-
-    def paths(self) -> list[Path]:
-        """Return where the submission's files would be saved."""
-        if self.file is None:
-            return []
-        depth = len(Path(self.submission.main).parts)
-        root = self.file.absolute().parents[depth - 1]
-        return [self.file, *(root / name for name in self.submission.files)]
 
     def answered(self) -> dict[str, bool]:
         """Return whether each written question has an answer."""
@@ -98,7 +95,7 @@ class Checker:
         result = replace(result, exercises=tuple(asked))
         if work.is_usual:
             progress.record(assignment, result, work.submission.fingerprint() if work.file else "")
-        return replace(result, notes=(*_edited_helpers(assignment), *result.notes))
+        return replace(result, notes=(*_edited_helpers(assignment), *work.notes, *result.notes))
 
     def close(self) -> None:
         if self._engine:
@@ -109,11 +106,11 @@ class Checker:
 def _edited_helpers(assignment: Assignment) -> Iterator[Note]:
     """Yield a warning for each file of the staff's that differs from the one that was released."""
     released = assignment.root / ".grader" / "stubs" / assignment.id
+    given = given_files(assignment)
     for name, original in tree(released).items():
-        path = assignment.folder / name
-        if is_students(assignment, name) or written.holds_answers(name) or not path.is_file():
+        if name not in given or is_students(assignment, name):
             continue
-        if path.read_bytes().splitlines() != original.read_bytes().splitlines():
+        if given[name].read_bytes().splitlines() != original.read_bytes().splitlines():
             text = (
                 f"You have edited {name}, but your grade comes from the staff's copy of it. Move "
                 f"your changes into a file of your own. The original is in .grader/stubs/"

@@ -62,7 +62,7 @@ class Watcher:
         try:
             news = self._read(Course(self._assignment.root).assignment(self._assignment.id))
             state = news, suite_fingerprint(news.assignment)
-            self._files = news.paths()
+            self._files = [*news.paths]
         except (Refused, OSError) as error:
             news, state = error, str(error)
         if state != self._latest:
