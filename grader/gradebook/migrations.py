@@ -79,9 +79,8 @@ def _copy_submissions(book: Gradebook) -> dict[str, Work]:
                 text = source.cells[0].text  # which may have a coding line
                 encoding, _ = tokenize.detect_encoding(io.BytesIO(text.encode()).readline)
                 submission.files[source.name] = text.encode(encoding, "replace")
-        works[hash] = Work(
-            "", book.add_submission(submission), version_of(submission), code.main.name
-        )
+        stored = book.add_submission(submission)
+        works[hash] = Work("", stored, version_of(submission), submission.main)
     return works
 
 
@@ -94,7 +93,7 @@ def _copy_results(book: Gradebook, works: dict[str, Work]) -> None:
                     _add_typed_fields(test["failure"])
         body = as_json(msgspec.convert(result, Result))
         row = number, student, works[hash].submission, *origin, body
-        book.db.execute("INSERT INTO results VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
+        book.db.execute("INSERT INTO results VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, '{}')", row)
 
 
 def _add_typed_fields(failure: dict[str, Any]) -> None:
@@ -125,9 +124,8 @@ def _copy_students(book: Gradebook, works: dict[str, Work]) -> None:
         for hash in graded.get(id, ()):
             if hash != work.submission:
                 numbers[hash] = count = count + 1
-                book.set_attempt(
-                    Attempt(count, student.handin, 0, 0, work=works[hash], pruned=True)
-                )
+                earlier = Attempt(count, student.handin, 0, 0, work=works[hash], pruned=True)
+                book.set_attempt(earlier)
         numbers[work.submission or work.digest] = count = count + 1
         if work.submission:
             work = replace(works[work.submission], file=work.file, notes=work.notes)

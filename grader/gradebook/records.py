@@ -39,6 +39,13 @@ class Attempt(Struct, frozen=True, omit_defaults=True):
     pruned: bool = False
 
 
+class Asked(Struct, frozen=True, omit_defaults=True):
+    """The options of `grade` that shape a result."""
+
+    device: str = "auto"  # a result lacks "cuda" where no test takes a device
+    suspects: bool = False
+
+
 class Record(Struct, frozen=True):
     """A result, and all that it came from."""
 
@@ -49,6 +56,7 @@ class Record(Struct, frozen=True):
     confinement: str
     graded_at: str
     result: Result
+    asked: Asked = Asked()
 
 
 class Standard(Struct, frozen=True):
@@ -57,19 +65,23 @@ class Standard(Struct, frozen=True):
     suite: str = ""
     versions: dict[str, str] = {}
     device: str = "auto"
+    suspects: bool = False
     after: int = 0  # the last result that `--again` set aside
 
     def current(self, submission: str, records: Iterable[Record]) -> Record | None:
         """Return the latest of the records that counts for the submission."""
-        fitting = [
-            record
-            for record in records
-            if (record.submission, record.suite) == (submission, self.suite)
+        theirs = [r for r in records if r.submission == submission and self._accepts(r)]
+        return theirs[-1] if theirs else None
+
+    def _accepts(self, record: Record) -> bool:
+        used = "cuda" if "cuda" in record.result.devices else "cpu"
+        return (
+            record.suite == self.suite
             and record.number > self.after
             and self.versions.items() <= record.versions.items()
-            and self.device in ("auto", "cuda" if "cuda" in record.result.devices else "cpu")
-        ]
-        return fitting[-1] if fitting else None
+            and self.device in ("auto", used, record.asked.device)
+            and (not self.suspects or record.asked.suspects or record.result.passed)
+        )
 
 
 def hash_of(*values: object) -> str:

@@ -15,7 +15,7 @@ lazy from filelock import FileLock, Timeout
 from grader.course import written
 from grader.errors import GraderFault, Refused
 from grader.gradebook import marks_log
-from grader.gradebook.records import Attempt, Record
+from grader.gradebook.records import Asked, Attempt, Record, Standard
 from grader.result import ExerciseResult, Result
 from grader.submission import Cell, Submission
 lazy from grader.gradebook.migrations import MIGRATIONS
@@ -31,7 +31,8 @@ CREATE TABLE submissions (hash TEXT PRIMARY KEY, tree TEXT NOT NULL);
 CREATE TABLE results (
     number INTEGER PRIMARY KEY, student TEXT NOT NULL, submission TEXT NOT NULL,
     suite TEXT NOT NULL, devices TEXT NOT NULL, versions TEXT NOT NULL,
-    confinement TEXT NOT NULL, graded_at TEXT NOT NULL, result TEXT NOT NULL
+    confinement TEXT NOT NULL, graded_at TEXT NOT NULL, result TEXT NOT NULL,
+    asked TEXT NOT NULL
 );
 {marks_log.SCHEMA}"""
 
@@ -124,18 +125,15 @@ class Gradebook:
         return value
 
     def add_result(
-        self,
-        attempt: Attempt,
-        result: Result,
-        suite: str,
-        versions: dict[str, str],
-        confinement: str,
+        self, attempt: Attempt, result: Result, standard: Standard, confinement: str
     ) -> None:
-        origin = attempt.handin.id, attempt.work.submission, suite, ",".join(result.devices)
+        origin = attempt.handin.id, attempt.work.submission, standard.suite
+        setting = ",".join(result.devices), as_json(standard.versions), confinement
         now = datetime.now(UTC).isoformat(timespec="seconds")
+        asked = Asked(standard.device, standard.suspects)
         self.db.execute(
-            "INSERT INTO results VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
-            (*origin, as_json(versions), confinement, now, as_json(result)),
+            "INSERT INTO results VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            (*origin, *setting, now, as_json(result), as_json(asked)),
         )
 
     def last_result(self) -> int:
@@ -146,15 +144,13 @@ class Gradebook:
         """Return the results, oldest first, by the id that the download gave."""
         found: dict[str, list[Record]] = {}
         shared: dict[ExerciseResult, ExerciseResult] = {}  # most of a class's are equal
-        for id, number, submission, suite, versions, confinement, time, body in self.db.execute(
-            "SELECT student, number, submission, suite, versions, confinement, graded_at, result "
-            "FROM results ORDER BY number"
-        ):
+        rows = self.db.execute("SELECT * FROM results ORDER BY number")
+        for number, id, submission, suite, _, versions, confinement, time, body, asked in rows:
             result = _decode(body, Result)
             exercises = tuple(shared.setdefault(e, e) for e in result.exercises)
             result = replace(result, exercises=exercises)
-            versions = _decode(versions, dict[str, str])
-            record = Record(number, submission, suite, versions, confinement, time, result)
+            versions, asked = _decode(versions, dict[str, str]), _decode(asked, Asked)
+            record = Record(number, submission, suite, versions, confinement, time, result, asked)
             found.setdefault(id, []).append(record)
         return found
 

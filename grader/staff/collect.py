@@ -1,7 +1,7 @@
 """Stores the hand-ins of a download in the gradebook, and reads a submission out of each."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from itertools import count
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -17,7 +17,7 @@ from grader.gradebook.store import Gradebook
 from grader.intake.choose import choose
 from grader.intake.files import read_files
 from grader.lms.entry import Entry
-from grader.lms.handin import HandIn, Received
+from grader.lms.handin import HandIn, Received, grouped
 
 
 class Stored(Struct, frozen=True):
@@ -38,38 +38,32 @@ def store_handins(
     with book.transaction():
         before = {attempt.number: attempt for attempt in book.attempts()}
         download = 1 + max((attempt.last_download for attempt in before.values()), default=0)
-        by_student = defaultdict(list)
-        for attempt in before.values():
-            by_student[attempt.handin.id].append(attempt)
-        count, found = len(before), {}
+        known = grouped(reversed(before.values()), lambda attempt: attempt.handin.id)
+        numbers = count(len(before) + 1)
+        found: dict[int, Attempt] = {}
         for handin, entries in handins:
             attempt = _received(book, assignment, handin, entries, download)
-            known = (
-                a for a in reversed(by_student[handin.id]) if _is_same(book, assignment, a, attempt)
-            )
-            if earlier := next(known, None):
-                attempt = _updated(earlier, attempt)
+            theirs = (old for old in known.get(handin.id, ()) if old.number not in found)
+            if same := next((a for a in theirs if _is_same(book, assignment, a, attempt)), None):
+                attempt = _updated(same, attempt)
             else:
                 on_new()
-                attempt = replace(attempt, number=(count := count + 1))
+                attempt = replace(attempt, number=next(numbers))
             found[attempt.number] = attempt
-        seen = book.fact("downloads", list[str])
-        identity = hash_of(sorted(found))
-        is_new = prune or identity not in seen
+        is_new = _note_download(book, found) or prune
         for number, attempt in found.items():
             attempt = replace(attempt, last_download=download) if is_new else attempt
             if attempt != before.get(number):
                 book.set_attempt(attempt)
         for number in before.keys() - found.keys() if prune else ():
             book.set_attempt(replace(before[number], pruned=True))
-        book.remember("downloads", list(dict.fromkeys([*seen, identity])))
         whole = prune or _is_whole_class(found.values(), before.values())
         kept = [] if whole else book.fact("notices", list[str])
         book.remember("notices", list(dict.fromkeys([*kept, *notices])))
         if whole and is_new:
             layouts = {attempt.handin.layout: download for attempt in found.values()}
             book.remember("whole_downloads", book.fact("whole_downloads", dict[str, int]) | layouts)
-    return Stored(count - len(before), frozenset(found))
+    return Stored(len(found.keys() - before.keys()), frozenset(found))
 
 
 def read_attempts(
@@ -114,11 +108,11 @@ def _received(
 
 def _is_same(book: Gradebook, assignment: Assignment, old: Attempt, new: Attempt) -> bool:
     """Return whether a hand-in that was just received is one that the gradebook has."""
+    if old.handin.layout != new.handin.layout:
+        return False
     if old.files is None:
         fits = old.pruned or _when(old.handin) == _when(new.handin)
         return fits and _has_the_code(book, assignment, old.work, new)
-    if (old.handin.layout, old.handin.attempt) != (new.handin.layout, new.handin.attempt):
-        return False
     if _when(old.handin) != _when(new.handin):
         return False
     theirs, ours = old.files.items(), (new.files or {}).items()
@@ -127,7 +121,7 @@ def _is_same(book: Gradebook, assignment: Assignment, old: Attempt, new: Attempt
 
 
 def _when(handin: HandIn) -> object:
-    return handin.submitted, handin.marked_late
+    return handin.submitted, handin.marked_late, handin.attempt
 
 
 def _has_the_code(book: Gradebook, assignment: Assignment, old: Work, new: Attempt) -> bool:
@@ -151,6 +145,14 @@ def _updated(old: Attempt, new: Attempt) -> Attempt:
         last_download=old.last_download,
         work=old.work,
     )
+
+
+def _note_download(book: Gradebook, numbers: Iterable[int]) -> bool:
+    """Remember which attempts came together. Return whether they never did before."""
+    seen, identity = book.fact("downloads", list[str]), hash_of(sorted(numbers))
+    if is_new := identity not in seen:
+        book.remember("downloads", [*seen, identity])
+    return is_new
 
 
 def _is_whole_class(download: Iterable[Attempt], before: Iterable[Attempt]) -> bool:

@@ -6,11 +6,13 @@ from functools import cache
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from grader.course import Assignment, Course
 from grader.course.files import fingerprint
 from grader.course.requirements import require_packages
-from grader.engine.pool import Engine, SandboxMode, default_jobs, versions
+from grader.engine.pool import Engine, SandboxMode, default_jobs
+from grader.engine.versions import versions
 from grader.errors import GraderFault, Refused
 from grader.gradebook.derive import derive, graded_assignments, pin_adjustments
 from grader.gradebook.enrol import add_results, enrol
@@ -100,7 +102,8 @@ def grade_class(
         grades = derive(book, assignment)
         write_outputs(book, grades)
         moves = take_moves(book, grades)
-    moves += _pass_on_slip_days(assignment, out, waiting)
+    if assignment.late.slip_days:
+        moves += _pass_on_slip_days(assignment, out, waiting)
     replaced = sum(
         grade.attempts[-1].number not in received
         for grade in grades.rows
@@ -112,11 +115,11 @@ def grade_class(
 def _standard(
     book: Gradebook, assignment: Assignment, device: str, again: bool, on_cluster: bool
 ) -> Standard:
-    needed = dict(versions())
+    needed = versions(assignment)
     if on_cluster:
         del needed["python"]  # its workers may run another
     after = book.last_result() if again else book.fact("standard", Standard).after
-    return Standard(fingerprint(assignment), needed, device, after)
+    return Standard(fingerprint(assignment), needed, device, after=after)
 
 
 def _remember_roster(book: Gradebook, assignment: Assignment, given: Path | None) -> None:
@@ -149,7 +152,7 @@ def _judge(
     engine = start()
     engine.prove(assignment)
     info, faults = engine.info(assignment), []
-    used = info.versions | standard.versions
+    used = replace(standard, versions=info.versions | standard.versions)
     work = ((n, book.submission(attempt.work.submission)) for n, attempt in enumerate(pending))
     outcomes = ((pending[n], outcome) for n, outcome in engine.judge_all(assignment, work))
     for attempt, outcome in progress(outcomes, len(pending)):
@@ -157,7 +160,7 @@ def _judge(
             text = f"The grader failed, through no fault of the student's: {outcome}"
             faults.append((attempt.handin.id, text))
         else:
-            book.add_result(attempt, outcome, standard.suite, used, info.confinement)
+            book.add_result(attempt, outcome, used, info.confinement)
     book.remember("faults", dict(faults))
     return len(faults)
 
@@ -165,14 +168,12 @@ def _judge(
 def _pass_on_slip_days(assignment: Assignment, out: Path, waiting: Waiting) -> list[Move]:
     """Bring up to date the later assignments, which have the slip days that this one leaves."""
     moves = []
-    for other in (
-        graded_assignments(Course(assignment.root), out) if assignment.late.slip_days else ()
-    ):
+    for other in graded_assignments(Course(assignment.root), out):
         earlier = other.due and assignment.due and other.due < assignment.due
         if other.id != assignment.id and other.late.slip_days and not earlier:
             with open_gradebook(out / other.id, waiting=waiting) as book:
                 grades = derive(book, other)
-                if not any(grade.unjudged for grade in grades.rows):
+                if not any(grade.unread or grade.unjudged for grade in grades.rows):
                     write_outputs(book, grades)
                     moves += take_moves(book, grades)
     return moves

@@ -8,8 +8,8 @@ from grader.errors import GraderFault
 from grader.gradebook.derive import derive
 from grader.gradebook.grades import Grades
 from grader.gradebook.store import Gradebook, open_gradebook
-from grader.reports import html
 from grader.reports.sheets import grades_csv
+lazy from grader.reports import html
 
 type Waiting = Callable[[], object]  # called when another run holds the gradebook
 

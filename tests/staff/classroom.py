@@ -162,7 +162,7 @@ def take_in(assignment, download=None, roster=None, prune=False, judge=made_up_r
         for attempt in {a.number: a for grade in rows for a in grade.unjudged}.values():
             cells = book.submission(attempt.work.submission).sources[0].cells
             result = judge("".join(cell.text for cell in cells))
-            book.add_result(attempt, result, standard.suite, standard.versions, "")
+            book.add_result(attempt, result, standard, "")
         pin_adjustments(book, assignment)
         return derive(book, assignment)
 

@@ -10,6 +10,7 @@ from staff.classroom import (
     PUBLIC,
     RIGHT,
     SECRET,
+    SETTINGS,
     SQUARES,
     STUB,
     VECTORS_ONLY,
@@ -140,6 +141,14 @@ def test_an_unchanged_rerun_starts_no_judge_and_writes_the_same(copy):
     assert "Judged 0 now, 8 unchanged" in run.stdout
     assert "moved" not in run.stdout
     assert outputs() == before
+
+
+def test_a_missing_requirement_stops_the_run(copy):
+    before = (copy / "grades/1/grades.csv").read_bytes()
+    make_course(copy, 'requires = ["no-such-package"]\n' + SETTINGS)
+    run = grader("grade", "1", "moodle.zip", cwd=copy)
+    assert (run.returncode, "requires no-such-package" in run.stderr) == (2, True)
+    assert (copy / "grades/1/grades.csv").read_bytes() == before
 
 
 def test_a_regrade_says_who_moved_and_keeps_the_earlier_result(copy):

@@ -10,6 +10,7 @@ import subprocess
 import sys
 import time
 from contextlib import closing, nullcontext
+from functools import partial
 from types import SimpleNamespace
 
 import psutil
@@ -133,24 +134,55 @@ def test_ctrl_c_during_the_progress_bar(course, tmp_path):
     assert 5 <= len(saved(tmp_path)) < SIZE
 
 
-def test_a_fault_of_the_machine_is_nobodys_zero(course, tmp_path, monkeypatch):
-    class Faulty(nullcontext):
-        def __init__(self, *args, **options):
-            super().__init__(self)
+class StandIn(nullcontext):
+    """An engine whose results are on the CPU alone, and which fails on the student s1."""
 
-        def info(self, assignment):
-            return SimpleNamespace(versions={}, confinement="none")
+    def __init__(self, *args, **options):
+        super().__init__(self)
 
-        prepare = prove = info
+    def info(self, assignment):
+        return SimpleNamespace(versions={}, confinement="none")
 
-        def judge_all(self, assignment, work):
-            for id, _ in work:
-                yield id, GraderFault("Out of processes.") if id == "s1" else made_up_result("")
+    prepare = prove = info
 
-    monkeypatch.setattr(grade, "Engine", Faulty)
-    run = grade.grade_class(Course(course).assignment("1"), course / "in.zip", tmp_path)
+    def judge_all(self, assignment, work):
+        for key, submission in work:
+            unlucky = submission.main == "s1.py"
+            yield key, GraderFault("Out of processes.") if unlucky else made_up_result("")
+
+
+@pytest.fixture
+def stand_in(course, tmp_path, monkeypatch):
+    monkeypatch.setattr(grade, "Engine", StandIn)
+    return partial(grade.grade_class, Course(course).assignment("1"), course / "in.zip", tmp_path)
+
+
+def test_a_fault_of_the_machine_is_nobodys_zero(stand_in, tmp_path):
+    run = stand_in()
     assert (run.judged, run.faults) == (SIZE - 1, 1)
     row = read_csv(tmp_path / "1/grades.csv")[1]
     assert (row["student"], row["status"], row["score"]) == ("s1", "ungraded", "")
     assert "Out of processes." in row["notes"]
     assert len(saved(tmp_path)) == SIZE - 1
+
+
+def test_cuda_finishes_when_no_test_takes_a_device(stand_in):
+    assert stand_in(device="cuda").grades.rows[0].score == 30
+    assert stand_in(device="cuda").judged == 0
+
+
+def test_again_judges_everything_once_more(stand_in):
+    assert [stand_in(again=again).judged for again in (False, True, False)] == [SIZE - 1] * 2 + [0]
+
+
+def test_a_new_library_or_model_solution_judges_again(tmp_path, monkeypatch):
+    monkeypatch.setattr(grade, "Engine", StandIn)
+    assignment, site = make_course(tmp_path), tmp_path / "site"
+    source = write(tmp_path / "in", {"ada.py": RIGHT})
+    site.mkdir()
+    monkeypatch.syspath_prepend(site)
+    judged = []
+    for change in ("", "", "site/einops-9.dist-info/METADATA", "solutions/1/warmup.py", ""):
+        write(tmp_path, {change: "# changed"} if change else {})
+        judged.append(grade.grade_class(assignment, source, tmp_path / "grades").judged)
+    assert judged == [1, 0, 1, 1, 0]
