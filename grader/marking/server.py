@@ -51,7 +51,7 @@ class _Refresher(threading.Thread):
 def serve(
     assignment: Assignment, out: Path, *, port: int, author: str, started: Callable[[str], None]
 ) -> None:
-    """Serve until Ctrl-C or SIGTERM. `started` gets the address, with its token."""
+    """Serve until Ctrl-C or a signal to stop. `started` gets the address."""
     course, token = Course(assignment.root), secrets.token_urlsafe(24)
     refresher = _Refresher(lambda: refresh(course.assignment(assignment.id), out))
     with open_gradebook(out / assignment.id) as book, _listen(port) as listener:
@@ -60,7 +60,8 @@ def serve(
         # One thread, so that requests take turns at the desk. That they queue is no news.
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)
         server = create_server(app, sockets=[listener], threads=1)
-        signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+        for stop in signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM):
+            signal.signal(stop, lambda *_: sys.exit())
         refresher.start()
         try:
             started(f"http://127.0.0.1:{listener.getsockname()[1]}/?token={token}")

@@ -211,7 +211,8 @@ class _Importer:
         twin = self._marked.setdefault((grade.id, question), row)
         if twin is not row:
             if (twin.points, twin.comment) != (row.points, row.comment):
-                raise Refused(f"{grade.id} has another row for {question} on line {twin.number}.")
+                advice = "Give each of the group a row." if grade.group else "Keep one."
+                raise Refused(f"Line {twin.number} gives {grade.id} another mark. {advice}")
             return
         old = self.desk.marks.mark(grade.id, question, grade.submission)
         mark = self._new_mark(row, old)

@@ -173,7 +173,8 @@ def test_what_a_student_writes_stays_text(tmp_path, visit):
     answer = rf"{markup} ![a](http://127.0.0.1:9/a.png) $\text{{{markup}}}\href{{//x}}{{y}}$"
     assignment = make_class(tmp_path, {"ada": answer}, f"id,name\nada,{markup}\n")
     with running(assignment) as (address, _):
-        page = visit(address, "image not shown")
+        page = visit(address)
+        expect(page.locator("#answer")).to_contain_text("image not shown")
         expect(page.locator("#writers")).to_contain_text(markup)
         press(page, "s")
         expect(page.locator("#who")).to_contain_text(markup)

@@ -74,7 +74,7 @@ def test_each_bad_row_is_named_and_nothing_is_stored(assignment):
         "cy,why,NaN,": "not 'NaN'",
         "cy,why,1.234,": "two decimals",
         "cy,double,3,": "Only a question takes points",
-        "ada,why,4,": "another row for why on line 2",
+        "ada,why,4,": "Line 2 gives ada another mark",
     }
     write(assignment.root, {"marks.csv": HEADINGS + "\n".join(rows)})
     done = grader("mark", "1", "--import", "marks.csv", cwd=assignment.root)
@@ -136,8 +136,10 @@ def test_a_mark_follows_its_student_to_a_new_id(tmp_path):
 def test_a_groups_answer_is_marked_once(tmp_path):
     assignment = make_class(tmp_path, {"ada": "Ours."}, "id,group\nada,A\nbo,A\ncy,A\n")
     assert [len(pile.students) for pile in at_desk(assignment, piles, "why")] == [3]
-    bring(assignment, "ada,why,5,Good\ncy,why,1,\nada,,,Only for you\n")
-    assert [grade(assignment, id).score for id in ("ada", "bo", "cy")] == [35, 35, 31]
+    with pytest.raises(RefusedRows):
+        bring(assignment, "ada,why,5,\ncy,why,1,\n")  # and bo?
+    bring(assignment, "ada,why,5,Good\nada,,,Only for you\n")
+    assert [grade(assignment, id).score for id in ("ada", "bo", "cy")] == [35, 35, 35]
     assert as_text(grade(assignment, "bo")) == "why: 5 of 5\n  Good"
 
 

@@ -14,8 +14,15 @@ views.questions = (() => {
   const holding = (student) => sheet.piles.find((p) => p.students.includes(student));
   const readers = (p) => others.filter((o) => o.question === question && p.students.includes(o.student));
 
+  /** Fetch the question as it stands once all of this page's changes are in it. */
   async function load(name = question) {
-    const fresh = await ask("question", { question: name });
+    let made, fresh;
+    do {
+      made = saves.made;
+      await saves.last;
+      fresh = await ask("question", { question: name });
+      saveComment();
+    } while (made !== saves.made);
     for (const p of fresh.piles) p.seen = fresh.number;
     return fresh;
   }
@@ -36,13 +43,12 @@ views.questions = (() => {
   async function hear(news) {
     others = news.others;
     if (news.number !== sheet.number && !saves.waiting) {
-      const [before, made] = [sheet, saves.made];
+      const before = sheet;
       const fresh = await load();
-      if (sheet !== before || saves.made !== made) return;
+      if (sheet !== before) return;
       const index = fresh.piles.findIndex((p) => p.students.includes(pile?.students[0]));
       if (index >= 0) {
         pile.newer = fresh.piles[index];
-        if (pile.newer.mark?.number <= pile.seen) delete pile.newer;
         fresh.piles[index] = pile;
       }
       sheet = fresh;
@@ -53,7 +59,6 @@ views.questions = (() => {
   }
 
   async function reload() {
-    await saves.last;
     sheet = await load();
     rendered.clear();
     drawList();
@@ -107,7 +112,7 @@ views.questions = (() => {
 
   function row(p) {
     const count = p.students.length > 1 ? element("span", { className: "tag" }, `×${p.students.length}`) : "";
-    const preview = element("span", {}, p.preview || "No answer");
+    const preview = element("span", {}, p.preview.replace(/[`*]/g, "") || "No answer");
     return element("li", { className: p.state }, preview, count, element("b", {}, total(p.mark)));
   }
 
@@ -143,7 +148,7 @@ views.questions = (() => {
       pile.changed && "The answer has changed since it was marked. Enter confirms the mark.",
       pile.capped && "Since the rubric changed, this mark is out of range. Give it again.",
       pile.lacking && `${pile.lacking} of these came later and have no mark. Enter gives them this one.`,
-      pile.newer?.mark && `${pile.newer.mark.author} has just marked this.`,
+      pile.newer?.mark?.number > pile.seen && `${pile.newer.mark.author} has just marked this.`,
       ...readers(pile).map(({ author }) => `${author} has this open too.`),
     ];
     const notes = notices.filter(Boolean).map((text) => element("p", { className: "note warning" }, text));
@@ -153,7 +158,6 @@ views.questions = (() => {
   function drawMark() {
     if (!pile) return;
     if (document.activeElement !== $("#points")) $("#points").value = total(pile.mark);
-    $("#points").setCustomValidity("");
     $("#given").textContent = marked(pile.mark) ? `Marked by ${pile.mark.author}` : "Not marked yet";
     const items = sheet.rubric.map((item, index) => {
       const pressed = String(ticked(pile.mark).includes(item));
@@ -197,7 +201,8 @@ views.questions = (() => {
     if (!item || !pile) return;
     const ticks = new Set(pile.mark?.ticks);
     ticks.delete(item.key) || ticks.add(item.key);
-    const points = Number(pile.mark?.points ?? 0);
+    const start = item.points < 0 ? sheet.maximum : 0; // a deduction is from full marks
+    const points = Number(pile.mark?.points ?? start);
     give({ ticks: [...ticks], points: ticks.size || points ? points : null });
   }
 
@@ -223,7 +228,7 @@ views.questions = (() => {
 
   function next() {
     if (!pile) return;
-    if (!savePoints()) return $("#points").select();
+    if (!savePoints()) return keys.p();
     if (pile.state === "review" && !give({})) return;
     const following = waiting(sheet.piles.indexOf(pile), pile);
     if (following) go(following);

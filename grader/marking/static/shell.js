@@ -80,7 +80,6 @@ async function send(change, basis, summary) {
       $("#unsaved").textContent = `Yours: ${summary}`;
       $("#give-up").textContent = conflict ? "Keep theirs" : "Drop this change";
       $("#insist").textContent = conflict ? "Replace it with mine" : "Try again";
-      $("#insist").hidden = error.status === 400;
       if (!(await show($("#not-saved")))) return false;
       seen = error.number ?? seen;
     }
