@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 from benchmarks.classes import make_class
+from grader.cli.staff_text import print_run
 from grader.course import Course
 from grader.staff.grade import grade_class
 
@@ -25,7 +26,7 @@ def main() -> None:
     for name, text in special.items():
         (folder / name).write_text(text, encoding="utf-8")
     print(f"Made up a class of 40 in {folder}, and grading it.\n")
-    grade_class(assignment, folder, OUT, sandbox="preferred")
+    print_run(grade_class(assignment, folder, OUT, sandbox="preferred"))
 
 
 if __name__ == "__main__":

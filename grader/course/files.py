@@ -1,6 +1,7 @@
 """Which of an assignment's files an answer sees, and which of them are the student's."""
 
 import hashlib
+import os
 import re
 from collections.abc import Iterable
 from contextlib import suppress
@@ -91,26 +92,47 @@ def judging_files(assignment: Assignment) -> list[Path]:
     return [*public, *tree(assignment.staff_folder).values(), *assignment.shared_modules]
 
 
-def fingerprint(assignment: Assignment, paths: Iterable[Path] | None = None) -> str:
+def fingerprint(assignment: Assignment) -> str:
     """Return a hash that changes when a raw score could: not for a title, a hint or a due date."""
-    exercises = {name: replace(e, hints=()) for name, e in assignment.exercises.items()}
-    files = assignment.module, assignment.hand_in, assignment.data, assignment.test_data
-    settings = [exercises, files, assignment.limits, assignment.devices]
-    digest = hashlib.sha256(msgspec.json.encode(settings))
-    for path in judging_files(assignment) if paths is None else paths:
+    digest = _hash_settings(assignment)
+    for path in judging_files(assignment):
         name = path.relative_to(assignment.root).as_posix()
         with path.open("rb") as file:
-            digest.update(name.encode() + hashlib.file_digest(file, "sha256").digest())
+            digest.update(os.fsencode(name) + hashlib.file_digest(file, "sha256").digest())
     return digest.hexdigest()
 
 
 def suite_fingerprint(assignment: Assignment) -> str:
-    """Return a hash of the tests and the staff's helpers, which a student's edits do not move."""
-    given = given_files(assignment)
+    """Return a hash that changes with the tests or the staff's helpers, and not with an answer.
+
+    It reads no file, so it holds only on this machine.
+    """
     public = [
         path
         for name, path in staff_files(assignment).items()
-        if is_test(assignment, name) or (name in given and not is_students(assignment, name))
+        if is_test(assignment, name)
+        or not (is_students(assignment, name) or _is_loose(assignment, name))
     ]
-    staff = tree(assignment.staff_folder).values()
-    return fingerprint(assignment, [*public, *staff, *assignment.shared_modules])
+    digest = _hash_settings(assignment)
+    for path in (*public, *tree(assignment.staff_folder).values(), *assignment.shared_modules):
+        status = path.stat()
+        digest.update(
+            bytes(path) + b" %d %d %d" % (status.st_ctime_ns, status.st_mtime_ns, status.st_size)
+        )
+    return digest.hexdigest()
+
+
+def _is_loose(assignment: Assignment, name: str) -> bool:
+    """Return whether a file is neither code, nor data, nor settings: a handout or a report."""
+    return not (
+        name.endswith((".py", ".ini", ".cfg", "pyproject.toml"))
+        or matches_any(name, assignment.data)
+    )
+
+
+def _hash_settings(assignment: Assignment) -> hashlib._Hash:
+    exercises = {name: replace(e, hints=()) for name, e in assignment.exercises.items()}
+    files = assignment.module, assignment.hand_in, assignment.data, assignment.test_data
+    return hashlib.sha256(
+        msgspec.json.encode([exercises, files, assignment.limits, assignment.devices])
+    )

@@ -20,7 +20,8 @@ from grader.errors import GraderFault, Refused
 from grader.judge.messages import Brief, Info
 from grader.sandbox.channel import Channel
 from grader.sandbox.guest import late_imports
-from grader.sandbox.host.launch import connect, fan_out, housed_in
+from grader.sandbox.host.environment import housed_in
+from grader.sandbox.host.launch import connect, fan_out
 from grader.sandbox.host.supply import Forks, Spawns, Supply
 lazy from grader.judge.collection import with_suite
 lazy from grader.judge.mirror import Mirror
@@ -28,7 +29,7 @@ lazy from grader.judge.suite import Suite
 lazy from grader.sandbox.guest import priming
 
 # What tasks need, so that no fork has to import it.
-_MODULES = ("grader.judge.collection", "grader.judge.repair", "grader.judge.in_process")
+_MODULES = ("grader.judge.collection", "grader.judge.in_process")
 _ENGINE_GONE = 77
 
 

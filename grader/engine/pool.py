@@ -81,20 +81,30 @@ class Engine:
         if home:
             shutil.rmtree(home, ignore_errors=True)
 
-    def prepare(self, assignment: Assignment) -> Judges:
-        """Start the assignment's judges, and return without waiting for them."""
-        require_packages(assignment)
+    def start(self) -> Path:
+        """Begin to import torch, and return the engine's temporary folder."""
+        if self._root and not self._root.is_running():
+            self.close()
         if self._home is None:
             self._home = make_home()
             self._root = Root(self._home) if FORKS and not self._debug else None
-        serves = assignment.folder, suite_fingerprint(assignment)
+        return self._home
+
+    def set_options(self, device: str, public_only: bool) -> None:
+        self._device, self._public_only = device, public_only
+
+    def prepare(self, assignment: Assignment) -> Judges:
+        """Start the assignment's judges, and return without waiting for them."""
+        require_packages(assignment)
+        home = self.start()
+        serves = assignment.folder, suite_fingerprint(assignment), self._device, self._public_only
         if self._judges and not self._judges.busy and serves == self._serves:
             return self._judges
         if self._judges is not None and self._folder:
             self._judges.close()
             shutil.rmtree(self._folder, ignore_errors=True)
         self._judges = self._info = None
-        self._folder = make_home(self._home)
+        self._folder = make_home(home)
         setup = make_setup(
             assignment,
             self._folder,
@@ -106,7 +116,7 @@ class Engine:
         others_work = self._sandbox != "preferred"
         spares = 1 if others_work or self._debug else 2  # a check also has a pretend GPU
         brief = Brief(assignment, self._device, self._public_only, setup, spares)
-        self._judges = Judges(brief, self._jobs, self._home, self._root, single_use=others_work)
+        self._judges = Judges(brief, self._jobs, home, self._root, single_use=others_work)
         self._serves = serves
         return self._judges
 

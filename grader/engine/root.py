@@ -49,6 +49,9 @@ class Root:
         """End all that has been started."""
         self._start(_Request("stop"), 0)
 
+    def is_running(self) -> bool:
+        return self._child.process.poll() is None
+
     def close(self) -> None:
         self._child.kill()
         self._child.wait()

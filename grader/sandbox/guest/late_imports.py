@@ -8,7 +8,6 @@ import os
 import re
 import sys
 from collections.abc import Iterable
-from contextlib import suppress
 
 from grader.course import Assignment
 from grader.course.files import judging_files
@@ -38,8 +37,11 @@ def preload(names: Iterable[str]) -> bool:
     """Import the modules that are installed. Return whether any was new."""
     new = sorted(set(names) - sys.modules.keys())
     for name in new:
-        with suppress(Exception):
+        try:
             __import__(name)
+        except Exception:
+            if name.startswith("grader."):
+                raise
     return any(name in sys.modules for name in new)
 
 

@@ -18,7 +18,8 @@ lazy import torch
 
 from grader.sandbox.channel import Channel
 from grader.sandbox.guest import late_imports
-from grader.sandbox.host.launch import connect, housed_in
+from grader.sandbox.host.environment import housed_in
+from grader.sandbox.host.launch import connect
 from grader.sandbox.protocol import Ready, Setup, Start
 from grader.sandbox.scratch import TRACE_FILE
 lazy from grader.sandbox.guest import folder, gpu

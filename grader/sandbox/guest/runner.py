@@ -123,6 +123,10 @@ class _Runner:
         return Returned(msgspec.Raw(_encode(packed)), bare)
 
 
+def is_out_of_memory(error: BaseException, message: str) -> bool:
+    return isinstance(error, MemoryError) or any(sign in message for sign in _OUT_OF_MEMORY)
+
+
 def _classify(error: BaseException) -> Outcome:
     if isinstance(error, Exceeded):
         return Stopped(error.limit)
@@ -134,7 +138,7 @@ def _classify(error: BaseException) -> Outcome:
     if isinstance(error, torch.OutOfMemoryError):
         return GpuBusy() if torch.cuda.is_initialized() and gpu.is_crowded() else Stopped("memory")
     message = as_text(str(error))
-    if isinstance(error, MemoryError) or any(sign in message for sign in _OUT_OF_MEMORY):
+    if is_out_of_memory(error, message):
         return Stopped("memory")
     if isinstance(error, NameError | AttributeError | ImportError):  # with "Did you mean"
         message = as_text(traceback.format_exception_only(error)[0].partition(": ")[2].strip())

@@ -2,7 +2,6 @@
 
 import os
 import signal
-import site
 import socket
 import subprocess
 import sys
@@ -14,28 +13,11 @@ lazy import secrets
 lazy import psutil
 
 from grader.sandbox.channel import Channel
+from grader.sandbox.host.environment import boot_command, clean_environment
 
 # GRADER_NO_FORK takes, on Linux, the path of macOS and Windows.
 FORKS = sys.platform == "linux" and not os.environ.get("GRADER_NO_FORK")
 
-INHERITED = (
-    *("PATH", "LD_LIBRARY_PATH", "PYTHONHOME", "PYTHONPATH", "TERM", "SYSTEMROOT", "USERNAME"),
-    *("CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"),
-)
-_FIXED = {
-    # One thread gives the same sums on any machine, and leaves a process safe to fork.
-    **dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1"),
-    "PYTHONHASHSEED": "0",
-    "PYTHONUTF8": "1",
-    "MPLBACKEND": "Agg",
-    "NVIDIA_TF32_OVERRIDE": "0",
-    # Else torch compiles some CUDA kernels on first use, with programs that a sandbox cannot start.
-    "TORCH_DISABLE_NATIVE_JIT": "1",
-    "PYTORCH_NVML_BASED_CUDA_CHECK": "1",  # the other check leaves CUDA unusable in a fork
-    "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
-    "USER": "student",
-}
-_BOOT = "import gc, sys; gc.disable(); sys.path.append({!r}); from {} import main; main()"
 _CONNECT_SECONDS = 120
 
 
@@ -48,8 +30,7 @@ class Child:
     def __init__(
         self, module: str, home: Path, *, forks: bool, terminal: bool = False, leader: bool = True
     ) -> None:
-        environment = {name: os.environ[name] for name in INHERITED if name in os.environ}
-        environment |= _FIXED | {"PYTHONUSERBASE": site.getuserbase()} | housed_in(home)
+        environment = clean_environment(home)
         if forks:
             ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
             environment["GRADER_SOCKET"] = str(theirs.fileno())
@@ -59,7 +40,7 @@ class Child:
             environment["GRADER_CALL"] = f"{theirs.getsockname()[1]} {token}"
         with theirs, (home / "log").open("ab") as log:
             self.process = subprocess.Popen(
-                [sys.executable, "-P", "-c", _BOOT.format(str(Path(__file__).parents[3]), module)],
+                boot_command(module),
                 env=environment,
                 cwd=home,
                 stdin=None if terminal else subprocess.DEVNULL,
@@ -112,10 +93,6 @@ def _group_runs(group: int) -> bool:
             if os.getpgid(pid) == group and psutil.Process(pid).status() != psutil.STATUS_ZOMBIE:
                 return True
     return False
-
-
-def housed_in(folder: Path | str) -> dict[str, str]:
-    return dict.fromkeys(("HOME", "USERPROFILE", "TMPDIR", "TEMP"), str(folder))
 
 
 def _accept(listener: socket.socket, token: str) -> socket.socket:
