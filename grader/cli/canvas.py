@@ -1,5 +1,105 @@
 """Commands that use Canvas's API."""
 
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
 import typer
+from typer import Option
+
+from grader.cli.options import AssignmentId, CourseOption
+from grader.cli.staff import OutOption
+from grader.cli.staff_text import say, say_waiting, with_progress
+from grader.errors import Refused
+lazy from grader.course import Course
+lazy from grader.staff import pull as pulling
+lazy from grader.staff import push as pushing
+lazy from grader.staff.push_plan import Change
 
 commands = typer.Typer()
+
+_SKIPPED = {
+    "edited": "was edited in Canvas, to {before}; ours is {after}. To replace it: --overwrite {id}",
+    "resubmitted": "has work in Canvas that was handed in since the pull. Pull and grade again.",
+    "unknown": "is not one student of this assignment in Canvas.",
+    "group": "would share a grade in Canvas with a member who is skipped or left out.",
+}
+
+
+@commands.command()
+def pull(
+    id: AssignmentId = None, out: OutOption = Path("grades"), course: CourseOption = None
+) -> None:
+    """Fetch an assignment's submissions from Canvas. The token comes from CANVAS_TOKEN."""
+    assignment = Course.find(course).assignment(id)
+    done = pulling.pull(assignment, out, say_waiting, partial(with_progress, label="Pulling"))
+    say(f"{done.with_work} of {done.students} students have handed in. New attempts: {done.new}.")
+    for notice in done.notices:
+        say(f"- {notice}")
+    say(f"Next: grader grade {assignment.id}" + (f" --out {out}" if out != Path("grades") else ""))
+
+
+@commands.command()
+def push(
+    id: AssignmentId = None,
+    yes: Annotated[bool, Option("--yes", help="Send it. Without this, only show it.")] = False,
+    zero_missing: Annotated[
+        bool, Option("--zero-missing", help="Give 0 to those who handed in nothing.")
+    ] = False,
+    overwrite: Annotated[
+        list[str] | None,
+        Option(metavar="STUDENT", help="Replace their grade though it was edited in Canvas."),
+    ] = None,
+    out: OutOption = Path("grades"),
+    course: CourseOption = None,
+) -> None:
+    """Post scores and feedback to Canvas. The token comes from CANVAS_TOKEN."""
+
+    def confirm(plan: pushing.Plan) -> bool:
+        _print_plan(plan)
+        return yes
+
+    done = pushing.push(
+        Course.find(course).assignment(id),
+        out,
+        confirm,
+        zero_missing=zero_missing,
+        overwrite=overwrite or (),
+        waiting=say_waiting,
+        progress=partial(with_progress, label="Pushing"),
+    )
+    if not done:
+        say("Nothing was sent. To send it, add --yes.")
+        return
+    for student, cause in done.failed.items():
+        say(f"- Not sent: {student}. {cause}")
+    say(f"Sent {done.sent} to Canvas.")
+    if done.failed:
+        raise Refused(f"{len(done.failed)} could not be sent. The causes are above.")
+
+
+def _print_plan(plan: pushing.Plan) -> None:
+    due = [change for change in plan.changes if change.is_due]
+    skipped = [change for change in plan.changes if change.skipped]
+    for change in due:
+        moved = f"{change.before or 'no grade'} -> " if change.before != change.after else ""
+        say(f"{_who(change)}: {moved}{change.after}{', with feedback' * change.needs_comment}")
+    for change in skipped:
+        facts = {
+            "id": change.grade.id,
+            "before": change.before or "no grade",
+            "after": change.after,
+        }
+        say(f"- Skipped: {_who(change)} {_SKIPPED[str(change.skipped)].format(**facts)}")
+    for grade in plan.left_out:
+        say(f"- Left out: {grade} is {grade.status}.")
+    for notice in plan.notices:
+        say(f"- {notice}")
+    if plan.flagged:
+        say(f"- {plan.flagged} of the grades to send need attention: see report.html.")
+    same = len(plan.changes) - len(due) - len(skipped)
+    say(f"{plan.title}: {len(due)} to send, {same} up to date, {len(skipped)} skipped.")
+
+
+def _who(change: Change) -> str:
+    return f"{change.grade.id} ({change.grade.name})" if change.grade.name else change.grade.id

@@ -41,11 +41,11 @@ def say_waiting() -> None:
     print("Waiting for another run on this gradebook to finish.", file=sys.stderr)
 
 
-def with_progress[T](items: Iterable[T], total: int) -> Iterable[T]:
+def with_progress[T](items: Iterable[T], total: int, label: str = "Grading") -> Iterable[T]:
     if not sys.stderr.isatty():
         return items
     console = Console(stderr=True)
-    return track(items, "Grading", total, console=console, transient=True, refresh_per_second=4)
+    return track(items, label, total, console=console, transient=True, refresh_per_second=4)
 
 
 def print_run(run: Run) -> None:

@@ -147,11 +147,11 @@ def _untar(file: IO[bytes], name: str, max_entries: int) -> tuple[list[Entry], i
     if file.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):  # tarfile stops without a word
         raise tarfile.ReadError("it is cut short")
     entries = []
-    for member in members:
-        linked = member.issym() or member.islnk()
-        hazard = Hazard.LINK if linked else None if member.isfile() else Hazard.SPECIAL
-        read = cast(Callable[[], IO[bytes]], partial(archive.extractfile, member))
-        if not member.isdir() and (entry := _member(member.name, read, member.size, hazard)):
+    for info in members:
+        linked = info.issym() or info.islnk()
+        hazard = Hazard.LINK if linked else None if info.isfile() else Hazard.SPECIAL
+        read = cast(Callable[[], IO[bytes]], partial(archive.extractfile, info))
+        if not info.isdir() and (entry := member(info.name, read, info.size, hazard)):
             entries.append(entry)
     return entries, len(members)
 
@@ -169,7 +169,7 @@ def unzip(file: io.FileIO | io.BytesIO, name: str, max_entries: int) -> tuple[li
     guarded.max_entries = None
     entries = []
     for info, path, code_page in _zip_names(archive.infolist()):
-        entry = _member(path, partial(archive.open, info), info.file_size, _zip_hazard(info))
+        entry = member(path, partial(archive.open, info), info.file_size, _zip_hazard(info))
         if entry:
             entries.append(replace(entry, code_page=code_page))
     return entries, len(archive.infolist())
@@ -227,8 +227,8 @@ def _has_unicode_field(info: zipfile.ZipInfo) -> bool:
     return info.filename != info.orig_filename.partition("\0")[0].replace(os.sep, "/")
 
 
-def _member(
-    path: str, read: Callable[[], IO[bytes]], size: int, hazard: Hazard | None
+def member(
+    path: str, read: Callable[[], IO[bytes]], size: int, hazard: Hazard | None = None
 ) -> Entry | None:
     """Return a file of an archive, unless it is a folder or clutter."""
     parts = tuple(part for part in path.split("/") if part not in ("", "."))

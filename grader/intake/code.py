@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 
 from grader.course import Assignment, written
-from grader.course.files import is_students, is_test, tree
+from grader.course.files import ORIGINALS, is_students, is_test, tree
 from grader.errors import Refused
 from grader.intake.archive import CODE, on_disk, scan, walk
 from grader.intake.choose import the_one
@@ -42,7 +42,7 @@ def pack(assignment: Assignment, path: Path) -> Packed:
 def with_answers(assignment: Assignment, paths: list[Path]) -> Path:
     """Return the one of these files, in the assignment's folder, that has the answers."""
     files = read_within_limits([on_disk(path) for path in paths], assignment)
-    name, _ = the_one(Tree(assignment, files, _released(assignment)))
+    name, _ = the_one(Tree(assignment, files, _released(assignment), in_place=True))
     return paths[0].with_name(name)
 
 
@@ -85,12 +85,12 @@ def _pack(
     elif not at_home:
         entries = dict(_edited_in_copy(assignment)) | entries
     files = read_within_limits(list(entries.values()), assignment)
-    return Tree(assignment, files, released, notebooks).pack(main)
+    return Tree(assignment, files, released, notebooks, at_home).pack(main)
 
 
 def _released(assignment: Assignment) -> Path | None:
     """Return where a student's copy keeps the assignment's files as they were released."""
-    folder = assignment.root / ".grader" / "stubs" / assignment.id
+    folder = assignment.root / ORIGINALS / assignment.id
     return folder if folder.is_dir() else None
 
 

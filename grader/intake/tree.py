@@ -41,10 +41,12 @@ class Tree:
         files: dict[str, bytes],
         released: Path | None,
         notebooks: dict[str, Notebook] | None = None,
+        in_place: bool = False,
     ) -> None:
         self.assignment = assignment
         self.files = files
         self._released = released
+        self._in_place = in_place
         self._notebooks = {} if notebooks is None else notebooks
         self._work: dict[str, set[str]] = {}
 
@@ -78,7 +80,8 @@ class Tree:
         if not name.endswith(".ipynb") or not (made := self.notebook(name).written):
             return self, name
         made = {join(dirname(name), path): data for path, data in made.items()}
-        after = Tree(self.assignment, self.files | made, self._released, self._notebooks)
+        files = self.files | made
+        after = Tree(self.assignment, files, self._released, self._notebooks, self._in_place)
         module = next((path for path in made if self.is_named_as_module(path)), name)
         own = {exercise.partition(".")[0] for exercise in self._exercises}
         return after, module if own.isdisjoint(defined(self.source(name))) else name
@@ -191,7 +194,7 @@ class Tree:
     def _submission(self, paths: dict[str, str]) -> Submission:
         files = {p: self.files[n] for p, n in paths.items() if not n.endswith(".ipynb")}
         notebooks = {p: self.notebook(n).cells for p, n in paths.items() if p not in files}
-        return Submission(next(iter(paths)), files, notebooks)
+        return Submission(next(iter(paths)), files, notebooks, in_place=self._in_place)
 
     def _is_untouched(self, name: str, root: str) -> bool:
         """Return whether the file is as the staff gave it, so that their copy serves."""

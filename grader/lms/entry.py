@@ -29,6 +29,7 @@ class Hazard(StrEnum):
     SPECIAL = "is not an ordinary file"
     LOCKED = "is locked with a password"
     COMPRESSION = "is compressed with a method other than deflate"  # zipfile cannot bound those
+    GONE = "is no longer in the LMS"
     UNLISTED = "cannot be listed"
 
 

@@ -116,7 +116,7 @@ def test_submit_packs_what_grade_reads(make):
     assert "Not attempted: affine_grads, vjp," in done.stdout
     assignment = Course(make.clone).assignment("2.3")
     with listing(make.clone / done.stdout.split()[-1], skip=()) as entries:
-        assert [entry.name for entry in entries] == ["gradients.py", "mine.py"]
+        assert [entry.name for entry in entries] == ["gradients.py", "mine.py", "unused.py"]
         _, submission, _ = choose(read_files(entries, assignment), assignment)
     assert [source.cells[0].text for source in submission.sources] == [work, "ONE = 1"]
 

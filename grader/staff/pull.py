@@ -1,0 +1,148 @@
+"""`grader pull`: brings every attempt in Canvas into the gradebook."""
+
+import hashlib
+import io
+from collections.abc import Callable, Iterable
+from functools import partial
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+
+from msgspec import Struct
+
+from grader.course import Assignment, Course
+from grader.errors import GraderFault
+from grader.gradebook.store import Gradebook, open_gradebook
+from grader.intake.archive import member
+from grader.intake.files import MAX_BYTES
+from grader.lms.canvas import NOT_STUDENTS, as_uploaded
+from grader.lms.canvas_api import Attachment, Canvas, CanvasSubmission, NotFound, User, Version
+from grader.lms.canvas_http import Unavailable
+from grader.lms.entry import Entry, Hazard
+from grader.lms.handin import HandIn, Received
+from grader.lms.roster import Person, Roster
+from grader.staff.collect import store_handins
+from grader.staff.outputs import Waiting, unheard
+
+type Progress = Callable[[Iterable[CanvasSubmission], int], Iterable[CanvasSubmission]]
+
+_TRIES = 3  # for a download that breaks off
+
+
+class Pulled(Struct, frozen=True):
+    students: int
+    with_work: int
+    new: int  # attempts
+    notices: list[str]
+
+
+def pull(
+    assignment: Assignment,
+    out: Path,
+    waiting: Waiting = unheard,
+    progress: Progress = lambda items, _: items,
+) -> Pulled:
+    """Fetch what is new, and store nothing until all of it has come."""
+    canvas, folder = Canvas(assignment), out / assignment.id
+    try:
+        due = canvas.assignment().due_at
+        everyone = [s for s in canvas.submissions("submission_history") if _is_student(s)]
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        handins = [
+            _received(canvas, folder / "canvas", submission, version)
+            for submission in progress(everyone, len(everyone))
+            for version in _versions(submission)
+        ]
+    except GraderFault as error:
+        raise GraderFault(
+            f"{error} No grade has changed. Run the command again: it keeps the files it has."
+        ) from None
+    with open_gradebook(folder, create=True, waiting=waiting) as book, book.transaction():
+        new = store_handins(book, assignment, handins).new
+        book.remember(f"{canvas.path}/attempts", {s.user_id: s.attempt or 0 for s in everyone})
+        if not Course(assignment.root).settings().roster:
+            _use_as_roster(book, everyone)
+    notices = []
+    if due and assignment.due and due != assignment.due:
+        notices.append(
+            f"It is due {due.astimezone(assignment.due.tzinfo)} in Canvas, and {assignment.due} "
+            "in assignment.toml. The later date counts."
+        )
+    return Pulled(len(everyone), len({handin.id for handin, _ in handins}), new, notices)
+
+
+def pulled_attempts(book: Gradebook, canvas: Canvas) -> dict[int, int]:
+    """Return the number of each user's latest attempt at the time of the last pull."""
+    return book.fact(f"{canvas.path}/attempts", dict[int, int])
+
+
+def _is_student(submission: CanvasSubmission) -> bool:
+    return (submission.user or User()).sortable_name not in NOT_STUDENTS
+
+
+def _versions(submission: CanvasSubmission) -> list[Version]:
+    """Return each attempt once. The history also has an entry for each change of the grade."""
+    versions = [submission, *(submission.submission_history or ())]
+    made = {v.attempt or 1: v for v in versions if v.submitted_at}
+    return [made[number] for number in sorted(made)]
+
+
+def _received(
+    canvas: Canvas, cache: Path, submission: CanvasSubmission, version: Version
+) -> Received:
+    attachments = sorted(version.attachments or (), key=lambda attachment: attachment.id or 0)
+    place = submission.user_id, version.attempt
+    entries = (_entry(canvas, cache, attachment, place) for attachment in attachments)
+    files, notes = as_uploaded([entry for entry in entries if entry])
+    id, *aliases = submission.ids.values()
+    handin = HandIn(
+        id,
+        "canvas",
+        (submission.user or User()).name,
+        version.submitted_at,
+        notes=notes,
+        attempt=version.attempt,
+        group=(submission.group and submission.group.name) or "",
+        due=submission.cached_due_date,
+        aliases=tuple(aliases),
+    )
+    return handin, files
+
+
+def _entry(canvas: Canvas, cache: Path, attachment: Attachment, place: object) -> Entry | None:
+    """Return an attachment as a file, and download it unless an earlier pull did."""
+    name = attachment.display_name.replace("/", "_")
+    if attachment.size > MAX_BYTES:  # its size is all that is needed to refuse or pass over it
+        return member(name, io.BytesIO, attachment.size)
+    identity = ascii((canvas.path, attachment.id or place, name, attachment.size))
+    path = cache / hashlib.sha256(identity.encode()).hexdigest()
+    if path.is_file() or _download(canvas, attachment, path):
+        return member(name, partial(io.FileIO, path), attachment.size)
+    return member(name, io.BytesIO, attachment.size, Hazard.GONE)
+
+
+def _download(canvas: Canvas, attachment: Attachment, path: Path, tries: int = _TRIES) -> bool:
+    """Save an attachment whole, or not at all. Return whether Canvas still has it."""
+    if not attachment.url:
+        return False
+    path.parent.mkdir(exist_ok=True)
+    try:
+        with NamedTemporaryFile(dir=path.parent, delete_on_close=False) as draft:
+            canvas.download(attachment, draft)
+            draft.close()
+            Path(draft.name).replace(path)
+    except NotFound:
+        return False
+    except Unavailable:
+        if tries == 1:
+            raise
+        return _download(canvas, attachment, path, tries - 1)
+    return True
+
+
+def _use_as_roster(book: Gradebook, everyone: list[CanvasSubmission]) -> None:
+    """Let Canvas's class list show who handed in nothing, unless the staff gave their own."""
+    if book.fact("roster", Roster) == book.fact("canvas_roster", Roster):
+        people = (Person(str(s.user_id), (s.user or User()).name, s.ids) for s in everyone)
+        roster = Roster(tuple(people))
+        book.remember("roster", roster)
+        book.remember("canvas_roster", roster)

@@ -1,0 +1,123 @@
+"""Works out what `grader push` would change in Canvas, and what it must leave alone."""
+
+import hashlib
+import re
+from collections.abc import Collection, Iterator
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from grader.errors import Refused
+from grader.lms.canvas import user_id
+from grader.lms.canvas_api import CanvasSubmission
+from grader.lms.handin import grouped
+from grader.lms.upload import FinalGrade
+from grader.result import rounded
+
+type Entered = str  # what stands in Canvas's gradebook: a number, EXCUSED, or "" for nothing
+type Reason = Literal["edited", "resubmitted", "unknown", "group"]
+
+EXCUSED = "excused"
+_FEEDBACK_NAME = re.compile(r"feedback-[0-9a-f]{10}\.html")
+
+
+class Posted(Struct, frozen=True):
+    """What earlier pushes did for one student."""
+
+    grades: tuple[Entered, ...] = ("",)  # any other in Canvas is someone's edit
+    feedback: str = ""  # the name of the last page that is known to have arrived
+
+
+class Change(Struct, frozen=True):
+    """One student's grade, beside what Canvas has."""
+
+    grade: FinalGrade  # with its score out of Canvas's points
+    page: bytes
+    there: CanvasSubmission | None = None
+    posted: Posted = Posted()
+    skipped: Reason | None = None
+
+    @property
+    def before(self) -> Entered:
+        there = self.there or CanvasSubmission(user_id=0)
+        if there.excused or there.score is None:
+            return EXCUSED if there.excused else ""
+        undeducted = there.score + (there.points_deducted or 0)
+        return str(rounded(undeducted if there.entered_score is None else there.entered_score))
+
+    @property
+    def after(self) -> Entered:
+        return EXCUSED if self.grade.score is None else str(rounded(self.grade.score))
+
+    @property
+    def feedback_name(self) -> str:
+        """A name that changes with the feedback, by which a later push knows its comment."""
+        digest = hashlib.sha256(self.page + self.grade.comment.encode()).hexdigest()
+        return f"feedback-{digest[:10]}.html" if self.page else ""
+
+    @property
+    def needs_comment(self) -> bool:
+        comments = (self.there and self.there.submission_comments) or []
+        names = [name for one in comments for name in _FEEDBACK_NAME.findall(one.comment or "")]
+        return self.feedback_name not in ("", self.posted.feedback, *names[-1:])
+
+    @property
+    def is_due(self) -> bool:
+        """Whether something is to be sent."""
+        return not self.skipped and (self.before != self.after or self.needs_comment)
+
+
+def matched(changes: list[Change], submissions: list[CanvasSubmission]) -> Iterator[Change]:
+    """Find each student in Canvas: by its own id, or else by their SIS id or login."""
+    by_number = {str(there.user_id): there for there in submissions}
+    pairs = ((id, s) for s in submissions for key, id in s.ids.items() if key != "canvasid")
+    by_alias = grouped(pairs, lambda pair: pair[0].casefold())
+
+    def find(grade: FinalGrade) -> CanvasSubmission | None:
+        if number := user_id(grade):
+            return by_number.get(number)
+        ids = [id for key, id in grade.ids.items() if key != "participant"] or [grade.id]
+        found = {s.user_id: s for id in ids for _, s in by_alias.get(id.casefold(), ())}
+        return found[min(found)] if len(found) == 1 else None
+
+    found = [(change, find(change.grade)) for change in changes]
+    claims = grouped(found, lambda pair: pair[1] and pair[1].user_id)
+    for change, there in found:
+        alone = there and len(claims[there.user_id]) == 1
+        yield replace(change, there=there) if alone else replace(change, skipped="unknown")
+
+
+def reason_to_skip(change: Change, newer: Collection[int], overwrite: bool) -> Reason | None:
+    """`newer` holds the users whose grade may be for older work than Canvas has."""
+    if not (there := change.there):
+        return "unknown"
+    if there.user_id in newer:
+        return "resubmitted"
+    ours = (*change.posted.grades, change.after)
+    # Canvas's policy for missing work leaves a zero, which stays when the work comes late.
+    automatic = there.grader_id is None and there.grade_matches_current_submission is False
+    if overwrite or change.before in ours or (automatic and change.before == "0" and "" in ours):
+        return None
+    return "edited"
+
+
+def for_whole_groups(changes: list[Change], submissions: list[CanvasSubmission]) -> list[Change]:
+    """Allow for Canvas giving all of a group the grade that is posted for one member."""
+    by_user = {change.there.user_id: change for change in changes if change.there}
+    held: set[int] = set()
+    for group, members in grouped(submissions, lambda s: s.group and s.group.id).items():
+        own = [by_user[member.user_id] for member in members if member.user_id in by_user]
+        if group and len({change.after for change in own}) > 1:
+            scores = ", ".join(f"{change.grade.id}: {change.after}" for change in own)
+            raise Refused(
+                f"Canvas would give one grade to a whole group whose scores differ ({scores}). "
+                "In the assignment's settings there, tick Assign grades to each student "
+                "individually. Nothing was sent."
+            )
+        if group and (len(own) < len(members) or any(change.skipped for change in own)):
+            held.update(member.user_id for member in members)
+    return [
+        replace(c, skipped=c.skipped or "group") if c.there and c.there.user_id in held else c
+        for c in changes
+    ]
