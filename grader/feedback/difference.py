@@ -5,6 +5,7 @@ That function is not called: it takes 0.4 s to import, and says nothing that can
 
 import cmath
 import math
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -74,9 +75,16 @@ class Difference:
         return _CAUSES[self.kind]
 
     @property
+    def where(self) -> str:
+        """The place in words, or nothing for the whole result. `compare` adds the gradients."""
+        if gradient := re.fullmatch(r"\['(gradient of .+)'\]", self.path):
+            return f"the {gradient[1]}"
+        return self.path and f"result{self.path}"
+
+    @property
     def detail(self) -> str:
         actual, expected = self.actual, self.expected
-        where = f"At result{self.path}: " if self.path else ""
+        where = f"At {self.where}: " if self.path else ""
         if self.wrong is not None and self.wrong.numel() > 1:
             count = f"{int(self.wrong.sum())} of {self.wrong.numel()} elements"
             verb = "differs," if self.wrong.sum() == 1 else "differ. The worst is"

@@ -7,14 +7,14 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from types import FunctionType, NoneType
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import torch
 from torch import nn
 
 from grader.errors import GraderFault, suggest
-from grader.feedback.difference import Mismatch, first_difference
+from grader.feedback.difference import Kind, Mismatch, first_difference
 from grader.sandbox.guest.inputs import Watched
 from grader.sandbox.guest.observing import RESULT, Batch, Layer, Observation, leaves, map_leaves
 from grader.testing import diagnoses, layers
@@ -31,11 +31,16 @@ from grader.testing.variations import (
 )
 
 type Examples = Sequence[Sequence[Any]] | Mapping[str, Sequence[Any]]
+type Mistakes = Mapping[str, Callable[..., Any] | Sequence[Callable[..., Any]]]
 
 _PLAIN = (int, float, complex, str, bytes, NoneType, slice, torch.dtype, torch.device, np.generic)
 _MOST_BATCHED = 4096  # elements in one call and its result
 _IN_BATCH = "This call is the first of several, which the test makes together."
 _AFTER_OTHERS = "It works when it is called once, and fails among other calls: does it keep state?"
+_CUT_GRAPH = (
+    "The values are right, but no gradient reaches the inputs: detach(), item(), tolist(), NumPy "
+    "and torch.tensor(...) all cut the graph."
+)
 
 
 class Compare:
@@ -46,13 +51,13 @@ class Compare:
 
     def __call__(
         self,
-        name: str,
+        name: str | Callable[..., Any],
         reference: Callable[..., Any],
         /,
         *args: Any,
         grad: bool = False,
         also: Examples = (),
-        mistakes: Mapping[str, Callable[..., Any]] | None = None,
+        mistakes: Mistakes | None = None,
         init: layers.Init | None = None,
         vary: bool = True,
         keep: Sequence[Any] = (),
@@ -70,6 +75,7 @@ class Compare:
 
             compare("softmax", torch.softmax, torch.randn(2, 3), dim=1, grad=True)
 
+        `name` may be a probe, whose result the reference then gives.
         docs/authoring.md explains each option. Other keywords go to both functions.
         """
         __tracebackhide__ = True
@@ -116,24 +122,29 @@ class _Check:
     """One use of `compare`."""
 
     call: Callable[..., Any]
-    name: str
+    target: str | Callable[..., Any]
     reference: Any
     grad: bool
     stable: bool
     rtol: float | None
     atol: float | None
-    mistakes: Mapping[str, Callable[..., Any]]
+    mistakes: Mistakes
     reference_layer: Layer | None = None
     answer_layer: Layer | None = None
     cases: list[_Case] = field(default_factory=list)
     seen: list[tuple[_Case, Any]] = field(default_factory=list)  # with what the answer gave
+
+    @property
+    def name(self) -> str:
+        return getattr(self.target, "__name__", str(self.target))
 
     # What the reference says
 
     def prepare_layers(self, init: layers.Init | None) -> None:
         __tracebackhide__ = True
         reference = self.reference
-        if not issubclass(reference if isinstance(reference, type) else type(reference), nn.Module):
+        kind = reference if isinstance(reference, type) else type(reference)
+        if not (isinstance(self.target, str) and issubclass(kind, nn.Module)):
             return
         # nn.ReLU() may just as well be the reference for a function.
         if init is None and self.name[0].islower() and isinstance(reference, nn.Module):
@@ -179,7 +190,7 @@ class _Check:
         # The gradient of a textbook sigmoid is NaN at -1000, although its value is right.
         grad = self.grad and not no_grad and (self.stable or variation.scale != LARGE)
         tracked = _tracked(variation) if grad else None
-        observation = Observation(self.name, self.reference_layer, tracked, no_grad)
+        observation = Observation(self.target, self.reference_layer, tracked, no_grad)
         expected = self._expect(observation, variation.args, variation.kwargs)
         return _Case(
             variation, observation, expected, Tolerances(variation, self.rtol, self.atol), sentence
@@ -231,7 +242,7 @@ class _Check:
     def _ask(self, case: _Case, args: Any, kwargs: Any) -> Any:
         diagnoses.set_special(case.sentence)
         observation = self._observation(case)
-        target = self.name if observation.is_plain_call else Watched(observation)
+        target = self.target if observation.is_plain_call else Watched(observation)
         return self.call(target, *args, **kwargs)
 
     def _try(self, case: _Case) -> Exception | None:
@@ -342,31 +353,38 @@ class _Check:
             )
 
     def _diagnose(self, case: _Case, actual: Any) -> str:
-        """Name a known mistake only if it gives what the answer gave, on every call."""
-        others = [pair for pair in self.seen if pair[0].variation.scale == 1]
-        for sentence, mistake in self.mistakes.items():
-            if _explains(mistake, case, actual) and False not in (
-                _explains(mistake, *pair) for pair in others
-            ):
-                return sentence
-        if case.observation.tracked is not None and not any(
-            getattr(leaf, "requires_grad", False) for leaf in leaves(_result(case, actual))
-        ):
-            return (
-                "The values are right, but no gradient flows back: detach(), item(), tolist(), "
-                "NumPy and torch.tensor(...) all cut the graph."
-            )
+        """Name a known mistake only if it gives what the answer gave, on every call that failed."""
+        if not _has_wrong_result(case, actual):
+            tracked = (getattr(x, "requires_grad", False) for x in leaves(_result(case, actual)))
+            return "" if any(tracked) else _CUT_GRAPH
+        others = [
+            pair for pair in self.seen if pair[0].variation.scale == 1 and _has_wrong_result(*pair)
+        ]
+        for sentence, forms in self.mistakes.items():
+            for mistake in leaves(forms):
+                if _gap_to(mistake, case, actual) == "none" and all(
+                    _gap_to(mistake, *pair) not in ("values", "shape") for pair in others
+                ):
+                    return sentence
         return ""
 
 
-def _explains(mistake: Callable[..., Any], case: _Case, actual: Any) -> bool | None:
-    """Whether the mistake gives this result, or None if it gives none."""
+def _has_wrong_result(case: _Case, actual: Any) -> bool:
+    pair = _result(case, actual), _result(case, case.expected)
+    return first_difference(*pair, case.tolerances.usual) is not None
+
+
+def _gap_to(
+    mistake: Callable[..., Any], case: _Case, actual: Any
+) -> Kind | Literal["none", "unknown"]:
+    """Return how a result differs from what a known mistake gives."""
     args, kwargs = map_leaves(_private, (case.variation.args, case.variation.kwargs))
     try:
         wrong = mistake(*args, **kwargs)
     except Exception:
-        return None
-    return first_difference(_result(case, actual), wrong, case.tolerances.usual) is None
+        return "unknown"
+    difference = first_difference(_result(case, actual), wrong, case.tolerances.usual)
+    return difference.kind if difference else "none"
 
 
 def _result(case: _Case, observed: Any) -> Any:

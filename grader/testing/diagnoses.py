@@ -34,6 +34,25 @@ def forget() -> None:
     _special.clear()
 
 
+def verdicts_on_error(error: str) -> dict[str, bool]:
+    """Return whether each sentence about an error fits this one."""
+    fits: dict[str, bool] = {}
+    for sentence, _, raises in _offered:
+        if raises is not None:
+            fits[sentence] = fits.get(sentence, False) or raises in error
+    return fits
+
+
+def verdicts_on_output(output: object) -> dict[str, bool]:
+    """Return whether each sentence fits the output. One whose predicate raises does not apply."""
+    fits: dict[str, bool] = {}
+    for sentence, predicate, _ in list(_offered):
+        with suppress(Exception):  # the output can be anything at all
+            if predicate and not fits.get(sentence):
+                fits[sentence] = bool(predicate(output))
+    return fits
+
+
 def for_error(error: str) -> str:
     return next((s for s, _, raises in _offered if raises is not None and raises in error), "")
 

@@ -50,7 +50,7 @@ def run(answer, reference, make_args, seed=0, **options):
     except GraderFault:
         raise
     except (Exception, Changed) as error:
-        return f"{type(error).__name__}: {error} {diagnoses.special()} {diagnoses.for_output(0)}"
+        return f"{type(error).__name__}: {error} {diagnoses.special()} {diagnoses.verdicts_on_output(0)}"
     return None
 
 

@@ -28,15 +28,16 @@ def forget() -> None:
 
 @dataclass(frozen=True)
 class Watched:
-    """A probe that makes one observation, and may not change its arguments."""
+    """A probe that makes one observation, and watches its arguments as a plain call does."""
 
     observation: Observation
 
     @property
-    def shown_as(self) -> str:
+    def shown_as(self) -> object:
         return self.observation.shown_as
 
     def __call__(self, answer: Any, /, *args: Any, **kwargs: Any) -> Any:
-        for number, argument in enumerate([*args, *kwargs.values()], 1):
-            unchanged(argument, f"Argument {number}")
+        if not self.observation.may_change_inputs:
+            for number, argument in enumerate([*args, *kwargs.values()], 1):
+                unchanged(argument, f"Argument {number}")
         return self.observation(answer, *args, **kwargs)

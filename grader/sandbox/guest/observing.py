@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
+from functools import partial
 from operator import attrgetter
 from typing import Any
 
@@ -86,9 +87,9 @@ def weight_shapes(answer: Any, name: str, layer: Layer) -> object:
 
 @dataclass(frozen=True)
 class Observation:
-    """A probe that calls an answer, perhaps as a layer, with grad mode off or for its gradients."""
+    """A call of an answer or a probe: perhaps as a layer, with grad mode off or for gradients."""
 
-    shown_as: str  # the answer's name
+    shown_as: str | Callable[..., Any]  # the answer's name, or a probe
     layer: Layer | None = None
     tracked: Mapping[int, str] | None = None  # the name of each leaf to differentiate by
     no_grad: bool = False
@@ -97,7 +98,13 @@ class Observation:
     def is_plain_call(self) -> bool:
         return self.layer is None and self.tracked is None and not self.no_grad
 
+    @property
+    def may_change_inputs(self) -> bool:
+        return not isinstance(self.shown_as, str)
+
     def __call__(self, answer: Any, /, *args: Any, **kwargs: Any) -> Any:
+        if not isinstance(self.shown_as, str):
+            return self.observe(partial(self.shown_as, answer), args, kwargs)
         if self.layer is None:
             return self.observe(attrgetter(self.shown_as)(answer), args, kwargs)
         return self.observe(self.layer.build(answer, self.shown_as), args, kwargs)
@@ -105,7 +112,7 @@ class Observation:
     def observe(self, function: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
         """Return the result, or a dict of the result and its gradients if any are tracked."""
         weights = self.layer.load(function, (args, kwargs)) if self.layer else {}
-        method = self.shown_as.partition(".")[2]
+        method = str(self.shown_as).partition(".")[2]
         if self.layer and method not in ("", "forward", "__init__"):
             function = getattr(function, method)
         if self.tracked is None:
@@ -144,7 +151,7 @@ class Batch:
     others: Sequence[tuple[Observation, Sequence[Any], Mapping[str, Any]]]
 
     @property
-    def shown_as(self) -> str:
+    def shown_as(self) -> object:
         return self.first.shown_as
 
     def __call__(self, answer: Any, /, *args: Any, **kwargs: Any) -> tuple[list[Any], bool]:
@@ -157,7 +164,7 @@ class Batch:
                 result = observation(answer, *given, **keywords)
             except Exception:  # the judge repeats this call alone, to report it
                 return results, True
-            if snapshot((given, keywords)) != before:
+            if not observation.may_change_inputs and snapshot((given, keywords)) != before:
                 return results, True
             results.append(result)
             if time.process_time() > deadline:
