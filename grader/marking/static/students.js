@@ -40,8 +40,16 @@ views.code = (() => {
     if (student !== id) return;
     $("#student").innerHTML = html; // the server has escaped it
     $("#student").dataset.id = id;
-    $("#listings .blamed")?.scrollIntoView({ block: "center" });
+    showMistake();
     drawName();
+  }
+
+  /** Scroll the code to the line that is blamed, or else to the first exercise that failed. */
+  function showMistake() {
+    const failed = $("#results .exercise[open] summary code")?.textContent.split(".").pop();
+    const definitions = [...document.querySelectorAll("#listings :is(.nf, .nc)")];
+    const line = $("#listings .blamed") ?? definitions.findLast((name) => name.textContent === failed);
+    line?.scrollIntoView({ block: "center" });
   }
 
   /** Edit in a dialog what belongs to the student on show, then save it and show it. */
