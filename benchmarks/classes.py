@@ -44,14 +44,16 @@ def _is_alias(node: object) -> bool:
     return isinstance(node, ast.Assign) and isinstance(node.value, ast.Subscript)
 
 
-def _answer(submission: Submission, name: str, exercise: str, docstring: str) -> Answer:
+def _answer(submission: Submission, exercise: str, docstring: str) -> Answer:
     """One answer with its helpers, under names that no other exercise's answer takes."""
     program = Program(submission.source(submission.main), ())
-    own = sorted((s for s in program.needed([name]) if not s.imports), key=lambda s: s.index)
+    own = sorted((s for s in program.needed([exercise]) if not s.imports), key=lambda s: s.index)
     # An annotation may name an alias that the answer itself does not need.
     shared = (s for s in program.statements if s.imports or _is_alias(s.node))
     imports = (ast.unparse(s.node) for s in shared)
-    names = {bound: f"{bound}_for_{exercise}" for s in own for bound in s.binds} | {name: exercise}
+    names = {bound: f"{bound}_for_{exercise}" for s in own for bound in s.binds} | {
+        exercise: exercise
+    }
     parts = []
     for statement in own:
         node = statement.node
@@ -59,7 +61,7 @@ def _answer(submission: Submission, name: str, exercise: str, docstring: str) ->
         fixed = {n.arg for n in inner if isinstance(n, ast.arg)} | set(names)
         stored = {n.id for n in inner if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
         if isinstance(node, ast.FunctionDef | ast.ClassDef):
-            if node.name == name:
+            if node.name == exercise:
                 body = node.body[1:] if ast.get_docstring(node) else node.body
                 node.body = [ast.Expr(ast.Constant(docstring)), *body]
             node.name = names[node.name]
@@ -74,15 +76,13 @@ def _answers(root: Path, id: str) -> dict[str, dict[str, list[Answer]]]:
     assignment = Course(root).assignment(id)
     stubs = {n: ast.get_docstring(d, False) for n, d in definitions(assignment.stub).items()}
     model = load_model(assignment)
-    right = {n: [_answer(model, n, n, stubs[n])] for n in assignment.exercises}
+    right = {n: [_answer(model, n, stubs[n])] for n in assignment.exercises}
     wrong = {n: [] for n in assignment.exercises}
     for kind, found in (("alternative", right), ("mistake", wrong)):
         for k in known_answers(assignment, kind):
             # Without the limit on a drained iterator, plain pytest would never end these.
             if "never ends" not in k.says:
-                found[k.exercise].append(
-                    _answer(k.submission, k.name, k.exercise, stubs[k.exercise])
-                )
+                found[k.exercise].append(_answer(k.submission, k.exercise, stubs[k.exercise]))
     return {"right": right, "wrong": wrong}
 
 
