@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from grader.course import Assignment
 from grader.errors import GraderFault
+from grader.judge.loading_notes import loading_notes
 from grader.judge.messages import Findings, Info, Job, Sitting, Task, Test
 from grader.judge.scoring import score_exercise
 from grader.result import ExerciseResult, Failure, Note, Result
@@ -86,8 +87,7 @@ class Examiner:
             for test in self._tests[name]:
                 found.misses[test] = second.misses.get(test, [])
             found.printed[name] = second.printed.get(name, "")
-        if all(self._exercise(name, found).status == "passed" for name in found.reread):
-            found.notes = found.notes_if_mended
+        found.read_whole = second.read_whole
         return better
 
     def _on_cuda(self, sittings: Iterable[Sitting], found: Findings) -> Plan[bool]:
@@ -130,12 +130,14 @@ class Examiner:
 
     def _result(self, names: list[str], found: Findings, devices: tuple[str, ...]) -> Result:
         exercises = tuple(self._exercise(name, found) for name in names)
-        return Result(self._assignment.id, self._suites, devices, exercises, tuple(found.notes))
+        failed = [exercise.name for exercise in exercises if exercise.status != "passed"]
+        notes = (*loading_notes(found.remarks, failed, found.read_whole), *found.notes)
+        return Result(self._assignment.id, self._suites, devices, exercises, notes)
 
 
 def _add(found: Findings, more: Findings) -> None:
     for test, misses in more.misses.items():
         found.misses.setdefault(test, []).extend(misses)
-    for notes in (found.notes, found.notes_if_mended):
-        notes += more.notes
+    found.notes += more.notes
+    found.remarks += more.remarks
     found.printed = more.printed | found.printed

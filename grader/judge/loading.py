@@ -1,20 +1,21 @@
 """What the loading of a submission decides, and what the student should know about it."""
 
-from collections.abc import Collection, Iterator
+import re
+from collections.abc import Collection
 
 from msgspec.structs import replace
 
 from grader.course import Assignment, Exercise, Limits
 from grader.feedback import faults
+from grader.judge.loading_notes import Remark
 from grader.judge.scoring import Miss
 from grader.program.attempts import attempted
-from grader.result import Failure, Note, Status
+from grader.result import Failure, Status
 from grader.sandbox.host.process import Died
 from grader.sandbox.host.sandbox import Sandbox
 from grader.sandbox.loading import ALLOW, NO_LOOPS, Loaded, Trouble
 from grader.sandbox.protocol import Hit, Place
 
-_MAX_NOTES = 8
 _MAX_TROUBLES = 200
 
 
@@ -40,17 +41,21 @@ def obstacle(
 
 
 def forbidden(hit: Hit, exercise: Exercise) -> Failure:
-    """Describe a broken rule. The sandbox may have forged the hit, so its text is not repeated."""
+    """Describe a broken rule. The sandbox may have forged the hit, so only a name is repeated."""
+    called = hit.called if re.fullmatch(r"\w{1,40}|@", hit.called) else ""
     if hit.rule == NO_LOOPS:
         cause = "It runs a loop or a comprehension, which this exercise forbids."
         advice = "Work on whole tensors at once."
     elif hit.rule == ALLOW:
         cause = "It uses a function that this exercise does not allow."
-        advice = f"You may use {', '.join([*(exercise.allow or ()), 'operators'])} and indexing."
+        advice = f"You may use {', '.join([*(exercise.allow or ()), 'operators'])} and indexing"
+        advice += f", and not {called}." if called else "."
     else:
         rule = hit.rule if hit.rule in exercise.forbid else "a built-in"
         cause = f"It uses {rule}, which this exercise forbids."
-        advice = "Its other forms, and what does the same job, count too. Build it from its parts."
+        synonym = called and not rule.endswith(f".{called}")
+        advice = f"{called} counts as that too. " if synonym else ""
+        advice += "Build it from other parts."
     return Failure(cause, advice, kind="forbidden")
 
 
@@ -67,66 +72,51 @@ def worth_rereading(sandbox: Sandbox, lost: Collection[str]) -> list[str]:
     return _attempted(sandbox, lost)
 
 
-def loading_notes(
-    sandbox: Sandbox, failed: Collection[str], limits: Limits, read_whole: bool = False
-) -> list[Note]:
-    """Return the notes on the first reading. With `read_whole`, the second ran to its end."""
+def remarks(sandbox: Sandbox, assignment: Assignment) -> list[Remark]:
+    """Return what there is to say about the first reading, for `loading_notes`."""
+    begun = tuple(_attempted(sandbox, assignment.exercises))
     if (loaded := sandbox.loaded) is None:
-        return [Note("The code could not be loaded.", warning=True, concern="unloaded")]
-    notes = [*_broken(loaded, sandbox, failed), *_replaced(sandbox, bool(failed))]
-    for trouble in loaded.troubles[:_MAX_TROUBLES]:
-        if not (read_whole and trouble.kind == "left_out"):
-            notes += _noted(trouble, sandbox, failed, limits)
-    notes = sorted(notes, key=lambda note: not note.warning)[:_MAX_NOTES]
+        return [Remark("The code could not be loaded.", None, begun, "unloaded")]
+    found = []
+    if names := sandbox.replaced_files():
+        text = f"The changes to {', '.join(names[:5])} do not count: the course's own copy is used."
+        found.append(Remark(text, None, begun, "edited_helper", warning=True))
+    broken: dict[Place, Trouble] = {}
+    for name in filter(loaded.broken.__contains__, begun):
+        trouble = loaded.broken[name]
+        broken.setdefault(trouble.place, replace(trouble, exercises=[])).exercises.append(name)
+    for trouble in [*broken.values(), *loaded.troubles[:_MAX_TROUBLES]]:
+        # A syntax error may be the very reason why an exercise seems not to be attempted.
+        candidates = assignment.exercises if trouble.kind == "syntax" else begun
+        found.append(_remark(trouble, candidates, sandbox, assignment.limits))
     if loaded.unused:
         others = len(loaded.unused) - 1
-        text = "No answer seems to use this statement, so it was left out."
+        text = "No answer uses this statement, so it was not run."
         text += f" The same goes for {others} more." if others else ""
-        notes.append(Note(text, sandbox.locate(loaded.unused[0])))
-    return notes
+        found.append(Remark(text, sandbox.locate(loaded.unused[0]), of_slicing=True))
+    return found
 
 
 def _attempted(sandbox: Sandbox, exercises: Collection[str]) -> list[str]:
     return [name for name in exercises if sandbox.attempted is None or name in sandbox.attempted]
 
 
-def _broken(loaded: Loaded, sandbox: Sandbox, failed: Collection[str]) -> Iterator[Note]:
-    """Yield a note for each statement that should have defined answers, and did not."""
-    lost = [name for name in _attempted(sandbox, failed) if name in loaded.broken]
-    for place in dict.fromkeys(loaded.broken[name].place for name in lost):
-        names = [name for name in lost if loaded.broken[name].place == place]
-        trouble = loaded.broken[names[0]]
-        cause = trouble.text[:300].rstrip(".") or "it ended the process"
-        kind = "has a syntax error" if trouble.kind == "syntax" else "could not be loaded"
-        text = f"The code of {', '.join(names)} {kind}: {cause}."
-        yield Note(text, sandbox.locate(place), warning=True, concern=trouble.concern)
-
-
-def _replaced(sandbox: Sandbox, lost: bool) -> Iterator[Note]:
-    if names := sandbox.replaced_files():
+def _remark(
+    trouble: Trouble, candidates: Collection[str], sandbox: Sandbox, limits: Limits
+) -> Remark:
+    if trouble.kind == "left_out":
         text = (
-            f"The changes to {', '.join(names[:5])} do not count: the course's own copy is used. "
-            "Move what an answer needs into a file of your own."
-        )
-        yield Note(text, warning=True, concern="edited_helper" if lost else None)
-
-
-def _noted(
-    trouble: Trouble, sandbox: Sandbox, failed: Collection[str], limits: Limits
-) -> Iterator[Note]:
-    # A syntax error may be the very reason why an exercise seems not to be attempted.
-    candidates = failed if trouble.kind == "syntax" else _attempted(sandbox, failed)
-    affected = ", ".join(name for name in candidates if name in trouble.exercises)
-    if trouble.kind != "left_out":
-        failure = faults.unloaded(trouble, sandbox.skipped.get(trouble.place), limits)
-        text = f"{failure.cause} {failure.detail[:300].rstrip('.')}."
-        text += f" That may have cost points in {affected}." if affected else ""
-    elif affected:
-        text = (
-            f"This statement was left out as scratch work, which may have cost points in "
-            f"{affected}. If an answer needs it, move it into the function."
+            "This statement was left out as scratch work, and the whole file fails or takes too "
+            'long to run. Put scratch work under `if __name__ == "__main__":`, or delete it.'
         )
     else:
-        return
-    concern = trouble.concern if affected else None
-    yield Note(text, sandbox.locate(trouble.place), bool(affected), concern)
+        failure = faults.unloaded(trouble, sandbox.skipped.get(trouble.place), limits)
+        text = f"{failure.cause} {failure.detail[:300].rstrip('.')}."
+    return Remark(
+        text,
+        sandbox.locate(trouble.place),
+        tuple(name for name in candidates if name in trouble.exercises),
+        trouble.concern,
+        always=trouble.kind != "left_out",
+        of_slicing=trouble.kind in ("left_out", "raised"),
+    )

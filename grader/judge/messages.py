@@ -6,6 +6,7 @@ from typing import Any
 from msgspec import Struct
 
 from grader.course import Assignment
+from grader.judge.loading_notes import Remark
 from grader.result import Note
 from grader.sandbox.loading import Reading
 from grader.sandbox.protocol import Confinement, Setup
@@ -78,5 +79,6 @@ class Findings(Struct):
     notes: list[Note] = []
     loaded: bool = True
     reread: list[str] = []  # exercises for which Python's own reading may do better
-    notes_if_mended: list[Note] = []  # if that reading does pass them all
+    read_whole: bool = False  # that reading ran to its end
+    remarks: list[Remark] = []  # on loading; they become notes once the points are known
     printed: dict[str, str] = {}

@@ -121,14 +121,13 @@ class Suite:
                     Miss(miss.status, failure, miss.size, graded)
                 )
             self.end_fixtures()
-        if device == "cpu" and sitting.reading == "sliced":
+        if sitting.reading == "whole":
+            found.read_whole = sandbox.loaded is not None and not sandbox.loaded.broken
+        elif device == "cpu":
             failed = {test.exercise for test in found.misses}
             lost = [name for name in sitting.exercises if name in failed]
-            found.notes = loading.loading_notes(sandbox, lost, self.assignment.limits)
+            found.remarks = loading.remarks(sandbox, self.assignment)
             found.reread = loading.worth_rereading(sandbox, lost) if lost else []
-            if found.reread:
-                rest = [name for name in lost if name not in found.reread]
-                found.notes_if_mended = loading.loading_notes(sandbox, rest, self.assignment.limits)
         return found
 
     def _misses(

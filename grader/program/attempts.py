@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from grader.course import Assignment
-from grader.course.files import is_students, tree
+from grader.course.files import ORIGINALS, is_students, tree
 from grader.program.parsing import Broken
 from grader.program.placeholders import has_gap, inherits_nothing, is_placeholder, only_raises
 from grader.program.project import Node, Project, member, name_of, root_of
@@ -31,7 +31,7 @@ def original_stubs(assignment: Assignment, in_place: bool = False) -> dict[str, 
     A student's copy keeps them in .grader/stubs. Otherwise only the staff's repository has them,
     and not while someone's work lies `in_place` of them.
     """
-    pristine = assignment.root / ".grader" / "stubs" / assignment.id
+    pristine = assignment.root / ORIGINALS / assignment.id
     if not pristine.is_dir() and (in_place or not assignment.staff_folder.is_dir()):
         return {}
     folder = pristine if pristine.is_dir() else assignment.folder

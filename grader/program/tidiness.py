@@ -17,8 +17,16 @@ def is_tidy(program: Program, imported: Container[str]) -> bool:
     return all(
         _is_instant(statement.node, imported)
         and not statement.guarded
-        and (statement.imports or all(program.history(n) == [statement] for n in statement.binds))
+        and all(_is_unrivalled(statement, name, program) for name in statement.binds)
         for statement in program.statements
+    )
+
+
+def _is_unrivalled(statement: Statement, name: str, program: Program) -> bool:
+    """Return whether nothing else binds or changes the name, but for `import a.b` and `a.c`."""
+    history = program.history(name)
+    return history == [statement] or (
+        isinstance(statement.node, ast.Import) and statement in history[:9] and history[-1].imports
     )
 
 

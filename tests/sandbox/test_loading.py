@@ -130,7 +130,7 @@ NOTED = {
     "changed_unseen.py": answer(
         "T = [0]\nalias = [T]\nalias[0].insert(0, 1)\n"
         + SCALED.format("T[0]")
-        + "list.insert(T, 0, 1)"
+        + "list.insert(T, 0, 1)\n1 / 0"
     ),
     "stray_syntax.py": answer(PICK + "print 'done'\ns = '''\ndef text\n'''"),
     "in_cell.ipynb": notebook(answer(""), "\n\n%env A=1\ndef pick(x, index):\n    return x[[99]]"),

@@ -151,15 +151,17 @@ class Rules:
 
     def _note(self, keys: Iterable[str], frame: FrameType, called: object) -> None:
         place = (frame.f_code.co_filename, frame.f_lineno)
+        name = "@" if called is None else str(getattr(called, "__name__", ""))[:100]
         for key in keys:
             exercise, _, rule = key.rpartition(" ")
+            hit = Hit(rule, place, "@" if name.endswith("matmul__") else name.partition(".")[0])
             if self._current is None:
                 tops = (f for f in self._stack(frame) if f.f_code.co_name == "<module>")
                 if top := next(tops, None):
                     statement = (top.f_code.co_filename, top.f_lineno)
-                    self.top_level_hits.setdefault((exercise, statement), Hit(rule, place))
+                    self.top_level_hits.setdefault((exercise, statement), hit)
             elif exercise == self._current and self._is_answers(exercise, frame, called):
-                self._hit = self._hit or Hit(rule, place)
+                self._hit = self._hit or hit
 
     def _is_answers(self, exercise: str, frame: FrameType, called: object) -> bool:
         stack = list(self._stack(frame))[::-1]

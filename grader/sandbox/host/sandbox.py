@@ -84,8 +84,10 @@ class Sandbox:
                 return loaded
 
     def _load_once(self) -> Loaded:
-        process = SandboxProcess(self._supply, self.device, self._deadline, self._blame)
-        self._process = process
+        size = sum(map(len, self.submission.files.values()))
+        self._process = process = SandboxProcess(
+            self._supply, self.device, self._deadline, self._blame, handed_in=size
+        )
         whole, limits = self.reading == "whole", self._limits
         request = Load(self.submission, [*self.skipped], self.reading)
         message = process.exchange(request, _LOADING, limits.load_seconds if whole else _SLOW)
