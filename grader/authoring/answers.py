@@ -35,7 +35,7 @@ class Known:
 
 
 def judged_exercises(assignment: Assignment) -> list[str]:
-    """Return the exercises whose names stand for code, unlike the labels of `in_process` ones."""
+    """Return the exercises that the judge's suites test, which is all but the `in_process` ones."""
     return [name for name, exercise in assignment.exercises.items() if not exercise.in_process]
 
 
@@ -85,14 +85,14 @@ def _target(
 ) -> tuple[str, str]:
     """Return the model's file, and the name in it, that a marked answer stands for."""
     file = assignment.module_of(exercise)
-    if not assignment.exercises[exercise].in_process:
+    if assignment.names_code(exercise):
         whole_class = isinstance(node, ast.ClassDef)  # also where the exercise is one method
         return file, exercise.partition(".")[0] if whole_class else exercise
     for name in (file, *(name for name in model.code_files if is_students(assignment, name))):
         if node.name in dict(members(parse(assignment.staff_folder / name)[1])):
             return name, node.name
     raise Refused(
-        f"{where}: {exercise} is only a label, so give {node.name} the name of the model's "
+        f"{where}: {exercise} names no code, so give {node.name} the name of the model's "
         "function or class that it replaces."
     )
 
@@ -159,7 +159,8 @@ def stub_answer(assignment: Assignment) -> Submission:
     """Return what a student hands in who has written nothing."""
     given = given_files(assignment)
     files = {n: path.read_bytes() for n, path in given.items() if is_students(assignment, n)}
-    return Submission(assignment.module, files)
+    # Handed in from elsewhere, it would earn nothing just for being the same as the stub.
+    return Submission(assignment.module, files, in_place=True)
 
 
 def lazy_answers(assignment: Assignment) -> Iterator[tuple[str, Submission]]:
@@ -167,7 +168,7 @@ def lazy_answers(assignment: Assignment) -> Iterator[tuple[str, Submission]]:
     stub = stub_answer(assignment)
     for words, echoes in (("None", False), ("its first argument", True)):
         modules = {file: parse(assignment.folder / file)[1] for file in assignment.modules}
-        for name in judged_exercises(assignment):
+        for name in filter(assignment.names_code, assignment.exercises):
             module = modules[assignment.module_of(name)]
             owner, _, last = name.rpartition(".")
             value = f"args[{1 if owner else 0}]" if echoes else "None"

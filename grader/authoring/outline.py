@@ -38,7 +38,7 @@ def missing_files(assignment: Assignment) -> Iterator[str]:
 
 
 def unlike_definitions(assignment: Assignment) -> Iterator[str]:
-    for name in judged_exercises(assignment):
+    for name in filter(assignment.names_code, assignment.exercises):
         nodes = []
         for folder in (assignment.folder, assignment.staff_folder):
             path = folder / assignment.module_of(name)

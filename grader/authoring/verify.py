@@ -9,15 +9,13 @@ from grader.authoring import answers, outline
 from grader.authoring.answers import Known
 from grader.authoring.definitions import members, parse
 from grader.course import Assignment, Course
-from grader.course.requirements import require_packages
 from grader.engine.pool import Engine, default_jobs
 from grader.errors import GraderFault, Refused
 from grader.intake.code import load_model
 from grader.judge.messages import Job
 from grader.result import Result, TestResult
 
-MODEL_SEEDS = (0, 0, 1, 2)  # 0 again shows a suite whose verdict changes from run to run
-ALTERNATIVE_SEEDS = (0, 1, 2)
+SEEDS = (0, 1, 2)
 
 
 class Problem(Struct, frozen=True, order=True):
@@ -44,7 +42,6 @@ def verify(engine: Engine, course: Course, id: str) -> Verdict:
     """Return all that is wrong with an assignment, each problem with its file and its fix."""
     try:
         assignment = course.assignment(id)
-        require_packages(assignment)
         if missing := tuple(map(Problem, outline.missing_files(assignment))):
             return Verdict(id, missing)
         return _Verifier(engine, assignment).run()
@@ -107,15 +104,16 @@ class _Verifier:
 
     def _model_jobs(self) -> Iterator[tuple[Check, Job]]:
         model = load_model(self._assignment)
-        for seed in MODEL_SEEDS:
+        for seed in SEEDS:
             yield partial(self._full_marks, None), Job(model, seed=seed, simulate=not seed)
 
     def _other_jobs(self) -> Iterator[tuple[Check, Job]]:
-        yield self._stub_earns_nothing, Job(answers.stub_answer(self._assignment))
-        for words, submission in answers.lazy_answers(self._assignment) if self._judged else ():
-            yield partial(self._lazy_earns_nothing, words), Job(submission, self._judged)
+        if self._judged:
+            yield self._stub_earns_nothing, Job(answers.stub_answer(self._assignment), self._judged)
+            for words, submission in answers.lazy_answers(self._assignment):
+                yield partial(self._lazy_earns_nothing, words), Job(submission, self._judged)
         for known in self._alternatives:
-            for seed in ALTERNATIVE_SEEDS:
+            for seed in SEEDS:
                 job = Job(known.submission, (known.exercise,), seed=seed, simulate=not seed)
                 yield partial(self._full_marks, known), job
         for known in self._mistakes:

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 from decimal import Decimal
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
@@ -110,6 +110,11 @@ class Settings(Struct, frozen=True, kw_only=True):
 
     def module_of(self, exercise: str) -> str:
         return self.exercises[exercise].module or self.module
+
+    def names_code(self, exercise: str) -> bool:
+        """Return whether the name stands for a definition, and not for a label or a file."""
+        is_file = "." in exercise and any(map(PurePosixPath(exercise).full_match, self.hand_in))
+        return self.exercises[exercise].in_process is None and not is_file
 
 
 class Assignment(Settings, frozen=True, kw_only=True):

@@ -5,7 +5,7 @@ import shlex
 import tomllib
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path, PureWindowsPath
-from typing import Any, get_args, get_origin
+from typing import Any, Literal, get_args, get_origin
 
 import msgspec
 from msgspec import Struct
@@ -100,6 +100,10 @@ def _shape_problems(value: Any, hint: Any, keys: Keys, top: type[Struct]) -> Ite
     elif origin is tuple:
         for place, item in enumerate(value if isinstance(value, list) else ()):
             yield from _shape_problems(item, arguments[0], (*keys, place), top)
+    elif origin is Literal:
+        if value not in arguments:
+            advice = suggest(str(value).lower(), map(str, arguments))
+            yield keys, f"{_spelled(keys)} cannot be {value!r}. {advice}"
     elif origin:  # Annotated, or optional
         yield from _shape_problems(value, arguments[0], keys, top)
     elif isinstance(hint, type) and issubclass(hint, Struct):
@@ -123,15 +127,21 @@ def _type_problems(table: object, kind: type[Struct], keys: Keys) -> Iterator[Pr
     except msgspec.ValidationError as error:
         message, _, at = str(error).partition(" - at `$.")
         keys += tuple(k for k in re.findall(r"^\w+", at or message) if k in kind.__struct_fields__)
-        name = "".join(f".{k}" if isinstance(k, str) else f"[{k}]" for k in keys)[1:]
+        name = _spelled(keys)
         message = message.replace("Object missing required field", "add the missing key")
         yield keys, f"{name}: {_HOW_TO_WRITE.get(name, message)}.".removeprefix(": ")
+
+
+def _spelled(keys: Keys) -> str:
+    return "".join(f".{key}" if isinstance(key, str) else f"[{key}]" for key in keys)[1:]
 
 
 def _problems(settings: Settings, folder: Path) -> Iterator[Problem]:
     yield from _module_problems(settings.module, ())
     for name, exercise in settings.exercises.items():
         yield from _exercise_problems(name, exercise)
+        if settings.names_code(name) and not _is_dotted(name):
+            yield ("exercises", name), f"{name!r} cannot name a function, a class or a variable."
     for name in settings.questions:
         if not re.fullmatch(r"\w+([.-]\w+)*", name):
             yield (
@@ -165,11 +175,9 @@ def _module_problems(module: str | None, keys: Keys) -> Iterator[Problem]:
 def _exercise_problems(name: str, exercise: Exercise) -> Iterator[Problem]:
     keys = "exercises", name
     yield from _module_problems(exercise.module, keys)
-    if exercise.in_process is None and not _is_dotted(name):
-        yield keys, f"{name!r} cannot name a function, a class, a method or a variable."
     for key in ("forbid", "allow"):
         for rule in getattr(exercise, key) or ():
-            if not _is_dotted(rule):
+            if not _is_dotted(rule.removeprefix("!") if key == "forbid" else rule):
                 yield (*keys, key), f'{rule!r} is not a dotted name, such as "torch.sum".'
     for rule in sorted({*exercise.forbid} & {*(exercise.allow or ())}):
         yield (*keys, "allow"), f"{rule} is both allowed and forbidden. Remove one."

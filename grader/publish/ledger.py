@@ -6,12 +6,11 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
+from grader.course.files import LEDGER
 from grader.errors import Refused
 from grader.staff.outputs import write_file
 
 type Files = dict[str, bytes]  # by their paths in a course, with forward slashes
-
-_FILE = ".grader/released.json"
 
 
 class Changes(Struct, frozen=True):
@@ -24,7 +23,7 @@ class Ledger:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        path = folder / _FILE
+        path = folder / LEDGER
         try:
             listed = path.read_bytes() if path.exists() else b"{}"
             self.hashes = msgspec.json.decode(listed, type=dict[str, str])
@@ -56,7 +55,7 @@ class Ledger:
                 self.hashes |= {name: wanted} if wanted else {}
         finally:
             listed = msgspec.json.format(msgspec.json.encode(self.hashes, order="sorted"))
-            write(self._folder / _FILE, listed + b"\n")
+            write(self._folder / LEDGER, listed + b"\n")
         return Changes(count, tuple(kept))
 
 

@@ -11,7 +11,7 @@ from msgspec import Struct
 from grader.authoring.scaffold import FOLDER_MAKEFILE
 from grader.authoring.verify import Verdict, new_engine, require_sound
 from grader.course import Assignment, Course, written
-from grader.course.files import given_files, is_test, tree
+from grader.course.files import ORIGINALS, given_files, is_test, tree
 from grader.errors import Refused
 from grader.publish import toolkit
 from grader.publish.leaks import refuse_leaks
@@ -21,7 +21,6 @@ from grader.student.notebook import build_notebook, suits_a_notebook
 from grader.student.work import notebook_file
 
 _GUIDE = "docs/students.md"
-_STUBS = ".grader/stubs"
 _MAX_PRISTINE = 2**20  # bytes, for a file that answers do not see
 
 
@@ -56,7 +55,7 @@ def release(
     for assignment in released:
         files |= {} if assignment.id in ids else _earlier_stubs(assignment, folder, ledger)
     files |= _top_files(released, guide=_GUIDE in files)
-    scopes = (f"{top}/{id}/" for id in ids for top in ("assignments", _STUBS))
+    scopes = (f"{top}/{id}/" for id in ids for top in ("assignments", ORIGINALS))
     changes = ledger.update(files, scopes=(toolkit.SOURCE, *scopes))
     left_out = (name for assignment in chosen for name in _left_out(assignment, files))
     return Release(tuple(ids), changes, tuple(left_out))
@@ -87,7 +86,7 @@ def _generated(assignment: Assignment, public: Files) -> Files:
     files, given = made | public, given_files(assignment)
     # The pristine copies tell what a student has changed.
     return {f"assignments/{assignment.id}/{name}": data for name, data in files.items()} | {
-        f"{_STUBS}/{assignment.id}/{name}": data
+        f"{ORIGINALS}/{assignment.id}/{name}": data
         for name, data in files.items()
         if name in given or (len(data) < _MAX_PRISTINE and not is_test(assignment, name))
     }
@@ -100,7 +99,7 @@ def _was_released(assignment: Assignment, ledger: Ledger) -> bool:
 def _earlier_stubs(assignment: Assignment, folder: Path, ledger: Ledger) -> Files:
     """Return the stubs as they once went out, for a copy that has no pristine ones yet."""
     return {
-        f"{_STUBS}/{assignment.id}/{name}": path.read_bytes()
+        f"{ORIGINALS}/{assignment.id}/{name}": path.read_bytes()
         for name, ours in given_files(assignment).items()
         for path in (ours, folder / "assignments" / assignment.id / name)
         if ledger.is_as_written(f"assignments/{assignment.id}/{name}", path)

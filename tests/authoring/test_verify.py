@@ -17,12 +17,10 @@ def test_NAME(student, probe):
     """Doubles."""
     assert_matches(student.NAME(X), 2 * X)
 '''
-# Through a file, since the seeds may go to several judges.
+# It holds for the first seed, the one that students get.
 ONE_SEED = """\
-    with open(__file__ + ".seeds", "a+") as seeds:
-        print(torch.initial_seed(), file=seeds, flush=True)
-        seeds.seek(0)
-        assert len(set(seeds)) == 1
+    from grader.judge.calls import seed_for
+    assert torch.initial_seed() == seed_for("test_public.py::test_NAME", "judge")
 """
 SOUND = {
     "toml": "[exercises.NAME]\npoints = 1\n",
@@ -166,6 +164,18 @@ COURSE = {
             ("mistakes", "@mistake"), "write it as @mistake", mistakes=mistake("x", says="")
         )
     },
+    "method": {
+        "Net": broken(
+            ("stub", "class"),
+            "Net.forwad is an exercise, so define it here.*Did you mean Net.forward",
+            toml='[exercises."Net.forwad"]\npoints = 1\n',
+            stub="class Net:\n    def forward(self, x):\n        pass\n",
+            model="class Net:\n    def forwad(self, x):\n        return 2 * x\n",
+            public=checking("assert_matches(student.Net().forwad(X), 2 * X)").replace(
+                '"NAME"', '"Net.forwad"'
+            ),
+        )
+    },
     "name": {
         "double": broken(
             ("alternatives", "@alternative"),
@@ -176,9 +186,16 @@ COURSE = {
 }
 
 
+UNFINISHED = f"""\
+hand_in = ["weights.pt", "extras/*.py"]
+test_data = ["snapshots/*"]
+{FILES["toml"][1]}{SOUND["toml"]}module = "net/layers.py"
+"""
+
+
 @pytest.fixture(scope="module")
 def course(tmp_path_factory):
-    files = {"assignments/unfinished/assignment.toml": FILES["toml"][1] + SOUND["toml"]}
+    files = {"assignments/unfinished/assignment.toml": UNFINISHED}
     for id, exercises in COURSE.items():
         files[f"assignments/{id}/README.md"] = "# T\n"
         for part, (path, header) in FILES.items():
@@ -215,8 +232,14 @@ def test_each_missing_file_is_named(problems):
     assert problems["unfinished"] == [
         "assignments/unfinished/README.md: missing. Write the handout.",
         "assignments/unfinished/m.py: missing. Write the stub.",
+        "assignments/unfinished/net/layers.py: missing. Write the stub.",
         "assignments/unfinished/test_public.py: missing. Write the public suite.",
         "solutions/unfinished/m.py: missing. Write the model solution.",
+        "solutions/unfinished/net/layers.py: missing. Write the model solution.",
+        "assignments/unfinished/assignment.toml:1: hand_in lists 'weights.pt', and there is no "
+        "such file. Put the model's copy in solutions/unfinished, or correct the name.",
+        "assignments/unfinished/assignment.toml:2: test_data lists 'snapshots/*', and there is no "
+        "such file. Put it in assignments/unfinished, or correct the name.",
     ]
 
 

@@ -39,7 +39,7 @@ _Images = TypedDict("_Images", {"image/png": bytes, "image/jpeg": bytes}, total=
 
 
 class _SavedCell(Struct):
-    cell_type: str
+    cell_type: Literal["code", "markdown", "raw"]
     metadata: _Metadata
     source: str
     attachments: dict[str, _Images] = {}

@@ -172,6 +172,8 @@ class _Conversion:
         return next(name for name in (*names, *numbered) if name.casefold() not in taken)
 
     def _points(self, cell: Cell) -> int | float:
+        if not cell.points:
+            self._note(cell, "it has no points. Give it some in assignment.toml, if it should.")
         if (points := rounded(cell.points)) != cell.points:
             self._note(cell, f"its {cell.points} points were rounded to {points}.")
         return float(points) if points % 1 else int(points)
