@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from grader.authoring import answers, outline
 from grader.authoring.answers import Known
@@ -103,7 +104,8 @@ class _Verifier:
         return list({problem.text: problem for problem in sorted(found)}.values())
 
     def _model_jobs(self) -> Iterator[tuple[Check, Job]]:
-        model = load_model(self._assignment)
+        # In place, it counts even where the stub is the same, so that the stub gets the blame.
+        model = replace(load_model(self._assignment), in_place=True)
         for seed in SEEDS:
             yield partial(self._full_marks, None), Job(model, seed=seed, simulate=not seed)
 
