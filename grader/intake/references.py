@@ -8,6 +8,7 @@ from pathlib import PurePosixPath
 
 from msgspec import Struct
 
+from grader.program import scripts
 from grader.program.parsing import parse
 from grader.submission import Source
 
@@ -30,8 +31,8 @@ class References(Struct, frozen=True):
     @property
     def imported(self) -> set[str]:
         """The bare names of the modules and packages that it may import or run."""
-        scripts = (PurePosixPath(p).stem for p in self.paths if p.endswith((".py", ".ipynb")))
-        return {part for dotted in self.imports for part in dotted.split(".")}.union(scripts)
+        run = (PurePosixPath(p).stem for p in self.paths if p.endswith((".py", ".ipynb")))
+        return {part for dotted in self.imports for part in dotted.split(".")}.union(run)
 
 
 @lru_cache(maxsize=64)
@@ -52,9 +53,8 @@ def references(source: Source) -> References:
             case ast.JoinedStr(values):
                 pieces = (str(v.value) if isinstance(v, ast.Constant) else "*" for v in values)
                 paths.add("".join(pieces))
-            case ast.Call(ast.Attribute(attr="run_line_magic"), [ast.Constant("run"), arguments]):
-                words = str(getattr(arguments, "value", "")).split()
-                paths.update(word if "." in word else f"{word}.py" for word in words)
+            case ast.Call() if stem := scripts.run_by(node):
+                paths.update((f"{stem}.py", f"{stem}.ipynb"))
             case ast.Name(name) | ast.Attribute(attr=name):
                 by_name |= name in _IMPORTS_BY_NAME
     paths = {path for path in paths if len(path) < _LONGEST_PATH and "\n" not in path}
@@ -81,4 +81,5 @@ def is_export(script: Source, notebook: Source) -> bool:
 
 def _statements(source: Source) -> Iterator[ast.stmt]:
     for cell in source.cells:
-        yield from (node for node in parse(cell.text) if isinstance(node, ast.stmt))
+        text = scripts.as_python(cell.text) if cell.number is None else cell.text
+        yield from (n for n in scripts.unfolded(parse(text), text) if isinstance(n, ast.stmt))

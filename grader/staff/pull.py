@@ -58,7 +58,8 @@ def pull(
         ) from None
     with open_gradebook(folder, create=True, waiting=waiting) as book, book.transaction():
         new = store_handins(book, assignment, handins).new
-        book.remember(f"{canvas.path}/attempts", {s.user_id: s.attempt or 0 for s in everyone})
+        latest = {str(s.user_id): s.attempt or 0 for s in everyone}
+        book.remember(f"{canvas.path}/attempts", latest)
         if not Course(assignment.root).settings().roster:
             _use_as_roster(book, everyone)
     notices = []

@@ -195,10 +195,10 @@ def test_an_exported_script_does_not_compete_with_its_notebook(warmup):
     sent = {"warmup.ipynb": cells(RIGHT, "print(double(1))"), "warmup.py": script}
     submission, warnings = read(warmup, sent)
     assert (submission.code_files, warnings) == (["warmup.ipynb"], "")
-    write(warmup.folder, sent)
-    assert work_file(warmup).name == "warmup.ipynb"
     with pytest.raises(Ambiguous):  # the script was edited afterwards
         read(warmup, sent | {"warmup.py": script.replace("2 * x", "x + x")})
+    write(warmup.folder, sent)
+    assert work_file(warmup).name == "warmup.ipynb"
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])

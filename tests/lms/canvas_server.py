@@ -29,7 +29,7 @@ class Canvas:
         self.url = self.store_url = self.next_url = ""
         self._ids = count(9000)
 
-    def enrol(self, user, **fields):
+    def enrol(self, user, /, **fields):
         about = {"name": f"Student {user}", "sis_user_id": f"00{user}", "login_id": f"s{user}"}
         blank = {"attempt": None, "submitted_at": None, "workflow_state": "unsubmitted"}
         grade = {"score": None, "entered_score": None, "excused": None, "grader_id": None}
