@@ -58,7 +58,7 @@ def print_run(run: Run) -> None:
         devices = " and ".join(sorted(used))
         say(f"Judged {run.judged} now, {run.unchanged} unchanged. Devices: {devices}.")
     if run.replaced:
-        say(f"For {run.replaced} of this download's students, later work from elsewhere counts.")
+        say(f"{_some(run.replaced)}: later work than this download's counts (--prune undoes that).")
     if middle := averages(grades):
         say(f"Mean {middle[0]} and median {middle[1]} out of {grades.max_score}.")
     for id in dict.fromkeys(move.assignment for move in run.moves):
@@ -77,6 +77,11 @@ def print_run(run: Run) -> None:
     say(f"Feedback: {run.folder / 'feedback'}")
 
 
+def _some(grades: list[Grade]) -> str:
+    more = f" and {len(grades) - 3} more" if grades[3:] else ""
+    return ", ".join(map(str, grades[:3])) + more
+
+
 def _why(move: Move) -> str:
     reasons = " and ".join(_REASONS[reason] for reason in move.reasons)
     exercises = ", ".join(f"{name} {old} -> {new}" for name, (old, new) in move.exercises.items())
@@ -92,8 +97,7 @@ def _print_attention(grades: Grades) -> None:
     shown = [item for n, item in enumerate(attention) if n < _MOST_WARNINGS or not item[1]]
     shown = shown[: 2 * _MOST_WARNINGS]
     for text, concerned in shown:
-        more = f" and {len(concerned) - 3} more" if concerned[3:] else ""
-        say(f"  - {', '.join(map(str, concerned[:3]))}{more}{': ' * bool(concerned)}{text}")
+        say(f"  - {_some(concerned)}: {text}" if concerned else f"  - {text}")
     if len(attention) > len(shown):
         say(f"  - and {len(attention) - len(shown)} more in the report")
 

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from fractions import Fraction
 
 from msgspec.structs import replace
 
@@ -16,7 +17,7 @@ from grader.result import Note
 
 _PINNED = ("points", "score", "submitted")  # the adjustments that are about one piece of work
 _FEWEST_FOR_A_TREND = 5
-_NEARLY_ALL = 0.85
+_NEARLY_ALL = Fraction(4, 5)
 
 
 def add_warnings(book: Gradebook, grades: Grades) -> None:
@@ -148,6 +149,10 @@ def _about_the_tests(grades: Grades) -> Iterator[str]:
                 f"Nearly all of the {tried[name]} who tried {name} fail {', '.join(common)}. "
                 "Check the test against the handout."
             )
+    working = max(tried.values(), default=0)
+    for name in grades.assignment.exercises if working >= _FEWEST_FOR_A_TREND else ():
+        if working - tried[name] >= _NEARLY_ALL * working:
+            yield f"Only {tried[name]} attempted {name}. Check its name in the stub and the handout."
 
 
 def _about_the_class(grades: Grades) -> Iterator[str]:

@@ -16,7 +16,7 @@ from grader.engine.versions import versions
 from grader.errors import GraderFault, Refused
 from grader.gradebook.derive import derive, graded_assignments, pin_adjustments
 from grader.gradebook.enrol import add_results, enrol
-from grader.gradebook.grades import Grades
+from grader.gradebook.grades import Grade, Grades
 from grader.gradebook.records import Attempt, Standard
 from grader.gradebook.store import Gradebook, gradebook_folders, open_gradebook
 from grader.intake.download import open_download
@@ -37,7 +37,7 @@ class Run(Struct, frozen=True):
     judged: int
     unchanged: int
     faults: int  # submissions that a fault of the machine left ungraded
-    replaced: int  # students whose hand-in in this download gives way to one from another
+    replaced: list[Grade]  # their hand-in in this download gives way to one from another
     moves: list[Move]
 
 
@@ -104,11 +104,12 @@ def grade_class(
         moves = take_moves(book, grades)
     if assignment.late.slip_days:
         moves += _pass_on_slip_days(assignment, out, waiting)
-    replaced = sum(
-        grade.attempts[-1].number not in received
+    replaced = [
+        grade
         for grade in grades.rows
         if any(attempt.number in received for attempt in grade.attempts)
-    )
+        and grade.attempts[-1].number not in received
+    ]
     return Run(grades, folder, len(pending) - faults, unchanged, faults, replaced, moves)
 
 

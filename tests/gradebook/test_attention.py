@@ -14,6 +14,16 @@ def test_a_test_that_nearly_everyone_fails(tmp_path, wrong, right, named):
     assert ("who tried double fail test_double" in notices) == named
 
 
+def test_an_exercise_that_nobody_attempts(tmp_path):
+    def judge(code):
+        result = made_up_result(code)
+        double, total = result.exercises
+        return replace(result, exercises=(double, replace(total, status="not_attempted")))
+
+    grades = take_in(make_course(tmp_path), {f"s{n}.py": RIGHT for n in range(5)}, judge=judge)
+    assert grades.notices[0].startswith("Only 0 attempted total.")
+
+
 def test_only_a_note_with_a_concern_needs_attention(tmp_path):
     notes = Note("A merge marker.", concern="merge_markers"), Note("Not on a GPU.", warning=True)
     grades = take_in(

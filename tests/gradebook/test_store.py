@@ -13,6 +13,7 @@ from staff.classroom import (
     by_id,
     make_course,
     read_csv,
+    succeeds,
     take_in,
     warnings,
     zipped,
@@ -40,12 +41,6 @@ def numbers(folder):
     return [row | {"notes": ""} for row in read_csv(folder / "grades.csv")]
 
 
-def succeeds(assignment, *args):
-    run = grader(*args, cwd=assignment.root)
-    assert run.returncode == 0, run.stderr
-    return run.stdout
-
-
 def test_format_1_opens_whole(assignment, folder):
     with open_gradebook(folder) as book:
         grades = by_id(derive(book, assignment))
@@ -71,10 +66,10 @@ def test_old_failures_gain_their_typed_fields(assignment, folder):
 
 
 def test_format_1_is_shown_exported_and_regraded(assignment, folder):
-    assert "return x * x" in succeeds(assignment, "show", "1", "Bo", "--code")
-    succeeds(assignment, "export")
+    assert "return x * x" in succeeds(assignment.root, "show", "1", "Bo", "--code")
+    succeeds(assignment.root, "export")
     assert numbers(folder) == numbers(FORMAT_1)
-    said = succeeds(assignment, "grade", "1")
+    said = succeeds(assignment.root, "grade", "1")
     assert ("Judged 8 now" in said, "moved" in said) == (True, False)
     assert numbers(folder) == numbers(FORMAT_1)
 

@@ -6,7 +6,7 @@ import json
 import zipfile
 from decimal import Decimal
 
-from support import write
+from support import grader, write
 
 from grader.course import Course
 from grader.course.files import fingerprint
@@ -177,6 +177,13 @@ def adjust(assignment, rows):
 def blackboard(student, day, content, file="warmup.py"):
     """Returns a download of one file, handed in at noon on a day of March. The 4th is on time."""
     return {f"HW_{student}_attempt_2027-03-{day:02}-12-00-00_{file}": content}
+
+
+def succeeds(course, *args):
+    """Runs the real command, and returns what it printed."""
+    run = grader(*args, cwd=course)
+    assert run.returncode == 0, run.stderr
+    return run.stdout
 
 
 def by_id(grades):

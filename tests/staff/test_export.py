@@ -14,10 +14,11 @@ from staff.classroom import (
     by_id,
     make_course,
     read_csv,
+    succeeds,
     take_in,
     warnings,
 )
-from support import grader, write
+from support import write
 
 from grader.course import Course
 from grader.errors import Refused
@@ -40,9 +41,7 @@ def assignment(tmp_path):
 
 
 def export(assignment, *args):
-    run = grader("export", assignment.id, *args, cwd=assignment.root)
-    assert run.returncode == 0, run.stderr
-    return run.stdout
+    return succeeds(assignment.root, "export", assignment.id, *args)
 
 
 def give(assignment, student, subject, value):
@@ -160,4 +159,4 @@ def test_moodles_numbers_never_join_two_students(tmp_path):
     take_in(one, {folder("Ada_1"): RIGHT, folder("Bo_2"): SQUARES})
     take_in(two, {folder("Ada_2"): RIGHT, folder("Bo_1"): SQUARES})
     assert {row["name"]: row["total"] for row in totals(tmp_path)} == {"Ada": "60", "Bo": "40"}
-    assert "only their names join" in grader("export", cwd=tmp_path).stdout
+    assert "only their names join" in succeeds(tmp_path, "export")

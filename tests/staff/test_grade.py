@@ -18,6 +18,7 @@ from staff.classroom import (
     make_course,
     notebook,
     read_csv,
+    succeeds,
     zipped,
 )
 from support import grader, write
@@ -60,12 +61,6 @@ def packed(layout):
         ): content
         for n, (user, (name, file, content, _)) in enumerate(CLASS.items())
     }
-
-
-def succeeds(course, *args):
-    run = grader(*args, cwd=course)
-    assert run.returncode == 0, run.stderr
-    return run.stdout
 
 
 @pytest.fixture(scope="module")

@@ -11,9 +11,10 @@ from staff.classroom import (
     blackboard,
     make_course,
     read_csv,
+    succeeds,
     zipped,
 )
-from support import grader, write
+from support import write
 
 from grader.course import Course
 from grader.errors import Refused
@@ -54,12 +55,6 @@ EXPECTED = {
     # Five days less three; the resubmission wins, 30 - 6 against 20; nothing handed in.
     "05": ["24", "24", "missing", "48", "90", "3", "0"],
 }
-
-
-def succeeds(root, *args):
-    run = grader(*args, cwd=root)
-    assert run.returncode == 0, run.stderr
-    return run.stdout
 
 
 @pytest.fixture(scope="module")
