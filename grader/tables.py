@@ -2,18 +2,17 @@
 
 import csv
 import io
+import json
 import re
 import unicodedata
 from collections.abc import Container
 from pathlib import Path
 
 from msgspec import Struct
-lazy from charset_normalizer import from_bytes
 
 from grader.errors import Refused
 
 MAX_TABLE_BYTES = 32 * 2**20
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 
 
 class Verbatim(str):
@@ -35,16 +34,24 @@ def squash(text: str) -> str:
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFC", text).casefold())
 
 
+def decode(data: bytes) -> tuple[str, bool]:
+    """Return a file's text, and whether it is not Unicode and was read as Windows-1252."""
+    try:
+        return data.decode(json.detect_encoding(data)), False
+    except UnicodeDecodeError:
+        return data.decode("cp1252", "replace"), True
+
+
 def read_table(path: Path, known: Container[str]) -> Table:
     """Read a CSV file. Its header is the early row with most `known` headings, squashed."""
     if not path.is_file():
         raise Refused(f"There is no file {path}.")
     if path.stat().st_size > MAX_TABLE_BYTES:
         raise Refused(f"{path} is past the limit of {MAX_TABLE_BYTES // 2**20} MB for a table.")
-    decoded = from_bytes(path.read_bytes(), cp_isolation=_ENCODINGS, threshold=1).best()
-    if decoded is None or "\0" in str(decoded):
+    text, legacy = decode(path.read_bytes())
+    if "\0" in text or (legacy and "\ufffd" in text):
         raise Refused(f"{path} is not a CSV file in a known encoding. Save it as CSV UTF-8.")
-    text = unicodedata.normalize("NFC", str(decoded).lstrip("\ufeff"))
+    text = unicodedata.normalize("NFC", text.lstrip("\ufeff"))
     lines = io.StringIO(text, newline="").readlines() or [""]
 
     def fit(choice: tuple[int, str]) -> tuple[int, int]:
@@ -69,4 +76,4 @@ def read_table(path: Path, known: Container[str]) -> Table:
     except csv.Error as error:
         raise Refused(f"{path}:{line}: not valid CSV: {error}.") from None
     guessed = f"{path.name} was read as Windows-1252. If names look wrong, save it as CSV UTF-8."
-    return Table(header, rows, [guessed] if decoded.encoding == "cp1252" else [])
+    return Table(header, rows, [guessed] if legacy else [])

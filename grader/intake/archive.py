@@ -213,14 +213,23 @@ def _zip_names(infos: list[zipfile.ZipInfo]) -> Iterator[tuple[zipfile.ZipInfo, 
             yield info, written.decode().replace("\\", "/"), ""
         except UnicodeDecodeError:
             legacy[info] = written
-    if not legacy:
-        return
     sample = b"\n".join(legacy.values())
+    if _is_western(sample):
+        yield from ((i, name.decode("cp850").replace("\\", "/"), "") for i, name in legacy.items())
+        return
     guess = from_bytes(sample, cp_isolation=list(CODE_PAGES), threshold=1).best()
     code_page = guess.encoding if guess else CODE_PAGES[0]
     for info, written in legacy.items():
         # The second byte of a character can be that of a backslash, so none splits these names.
         yield info, written.decode(code_page, "backslashreplace"), code_page
+
+
+def _is_western(names: bytes) -> bool:
+    """Return whether the names read as Latin words with a few accents, as other scripts do not."""
+    words = [word for word in re.findall(rb"[A-Za-z\x80-\xff]+", names) if not word.isascii()]
+    letters = b"".join(words).decode("cp850")
+    accented = sum(not letter.isascii() for letter in letters)
+    return not letters or (letters.isalpha() and 2 * accented < len(letters))
 
 
 def _has_unicode_field(info: zipfile.ZipInfo) -> bool:

@@ -44,6 +44,13 @@ def test_names_what_is_wrong(tmp_path, content, message):
         read_roster(write(tmp_path, {"r.csv": content}) / "r.csv")
 
 
+def test_reads_groups_and_names_in_mixed_scripts(tmp_path):
+    roster = "id,name,Group\n1,José,Team A\n2,王伟,team a\n3,Bo,-\n4,Cy,"
+    people = read_roster(write(tmp_path, {"r.csv": roster}) / "r.csv").people
+    assert [person.name for person in people[:2]] == ["José", "王伟"]
+    assert [person.group for person in people] == ["Team A", "Team A", "", ""]
+
+
 def test_shows_who_is_missing_and_who_is_unknown(tmp_path):
     roster = "id,name,email\n1,Jan Doe,jd@example.edu\n2,Jan Doe,\n03,Bo Li,"
     grades = by_id(
