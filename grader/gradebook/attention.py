@@ -152,7 +152,7 @@ def _about_the_tests(grades: Grades) -> Iterator[str]:
     working = max(tried.values(), default=0)
     for name in grades.assignment.exercises if working >= _FEWEST_FOR_A_TREND else ():
         if working - tried[name] >= _NEARLY_ALL * working:
-            yield f"Only {tried[name]} attempted {name}. Check its name in the stub and the handout."
+            yield f"Only {tried[name]} attempted {name}. Check its name in the stub and handout."
 
 
 def _about_the_class(grades: Grades) -> Iterator[str]:
