@@ -4,8 +4,10 @@ A wrong loop often converges all the same, so a fit is judged step by step again
 right result after 0, 1, 2, ... steps. A result is one tensor, or a pair (w, b).
 """
 
+from functools import partial
 from typing import NamedTuple
 
+import numpy as np
 import torch
 
 from grader import assert_matches, diagnose, matches
@@ -31,8 +33,8 @@ SLIPS = (
     Slip(0, 1, "One update too many was made: with nothing to do, return the starting values."),
     scaled(
         0,
-        "Nothing moved. Check that the update runs, and that it reaches the tensor itself: "
-        "`p = p - ...` only points the name p at a new tensor.",
+        "Nothing moved. Check that the update runs, that the gradients are not cleared before it, "
+        "and that it reaches the tensor itself: `p = p - ...` only points the name p at a new one.",
     ),
     scaled(-1, "The move goes uphill. The gradient points to a higher loss, so subtract it."),
     Slip(
@@ -57,6 +59,7 @@ LOST_LEAF = (
     "A .grad is None, although the first step had one. Only a tracked leaf gets one, and "
     "`w = w - ...` makes a new tensor that is not: update in place, under torch.no_grad()."
 )
+NO_RESULT = "Nothing is returned. The return must come after the loop, and not be indented into it."
 
 
 def check_fit(run, path, slips=(), unit="step"):
@@ -74,7 +77,9 @@ def check_fit(run, path, slips=(), unit="step"):
             raise
         if not matches(actual, expected, **TOLERANCE):
             # Of a result with another type, shape or dtype, the grader's own words say more.
-            if step > 0 or same_form(actual, expected):
+            if actual is None:
+                diagnose(NO_RESULT, lambda _: True)
+            elif step > 0 or same_form(actual, expected):
                 cause = cause_of(actual, path, step, slips)
                 diagnose(f"{departure(step, unit)} {cause}".strip(), lambda _: True)
             assert_matches(actual, expected, **TOLERANCE)
@@ -126,65 +131,55 @@ def flat(result):
     return torch.cat([torch.as_tensor(part).detach().cpu().double().flatten() for part in parts])
 
 
-def reference_path(loss, start, lr, momentum=0.0, steps=3):
-    """The path that PyTorch's own optimizer takes on loss(*tensors), as a list of tuples."""
-    tensors = [torch.nn.Parameter(tensor.clone()) for tensor in start]
-    reference = torch.optim.SGD(tensors, lr, momentum)
-    path = [tuple(start)]
-    for _ in range(steps):
-        for tensor, gradient in zip(tensors, torch.autograd.grad(loss(*tensors), tensors)):
-            tensor.grad = gradient
-        reference.step()
-        path.append(tuple(tensor.detach().clone() for tensor in tensors))
-    return path
+def linear_fit(x, y, w, b, lr, steps, *, mean):
+    """The exact result of a fit of x @ w + b, on the mean squared error or on half the sum.
+
+    A step is a linear map of the vector (w, b, -1), so a run of any length is a power of a matrix.
+    """
+    data = np.column_stack([as_array(x), np.ones(len(x)), as_array(y)])
+    slopes = data.T @ data * (2 / len(x) if mean else 1)
+    slopes[-1] = 0
+    step = np.eye(len(slopes)) - lr * slopes
+    end = np.linalg.matrix_power(step, steps) @ np.append(as_array(w), [*as_array(b), -1])
+    pair = end[:-2, None], end[-2:-1]
+    return tuple(map(w.new_tensor, pair)) if torch.is_tensor(w) else pair
 
 
-# The linear model, x @ w + b. For each (n, d): x, y, a learning rate for half the sum of squared
-# errors, and the path at that rate, each row holding w and then b.
-KNOWN_FITS = {
-    (3, 2): (
-        [[1, 2], [2, 0], [0, -1]],
-        [[4], [1], [-2]],
-        0.1,
-        [[1.0, -1.0, 2.0], [0.7, 0.1, 1.5], [0.48, 0.76, 1.13], [0.349, 1.171, 0.871]],
-    ),
-    (5, 1): (
-        [[-2], [-1], [0], [1], [3]],
-        [[-3], [0], [1], [4], [6]],
-        0.05,
-        [[-1.0, 3.0], [1.0, 2.7], [1.515, 2.375], [1.66, 2.1055]],
-    ),
-}
+def as_array(values):
+    return values.double().numpy(force=True) if torch.is_tensor(values) else values
 
 
-def known_fit(size, dtype, device):
-    """(x, y, lr, path) of a small fit whose path is written out above."""
-    x, y, lr, rows = KNOWN_FITS[size]
-    x, y, rows = (torch.tensor(values, dtype=dtype, device=device) for values in (x, y, rows))
-    return x, y, lr, [(row[:-1, None].clone(), row[-1:].clone()) for row in rows]
+def known_problem(dtype, device):
+    """(x, y, w, b) for three rows of two features."""
+    parts = [[1, 2], [2, 0], [0, -1]], [[4], [1], [-2]], [[1], [-1]], [2]
+    return [torch.tensor(part, dtype=dtype, device=device) for part in parts]
 
 
 def random_problem(n, d, dtype, device):
     """(x, y, w, b) for n rows of d features."""
     shapes = (n, d), (n, 1), (d, 1), (1,)
-    return tuple(torch.randn(shape, dtype=dtype, device=device) for shape in shapes)
+    return [torch.randn(shape, dtype=dtype, device=device) for shape in shapes]
 
 
-def check_linear_fit(fit, x, y, lr, path, *, mean):
-    """Checks fit(x, y, w, b, lr, steps), on the mean squared error or else on half the sum."""
-    slips = linear_slips(x, y, lr, mean)
-    check_fit(lambda steps: fit(x, y, *path[0], lr, steps), path, slips)
+def check_first_steps(fit, x, y, w, b, lr, *, mean):
+    """Checks fit(x, y, w, b, lr, steps) after 0, 1, 2 and 3 steps."""
+    path = [linear_fit(x, y, w, b, lr, steps, mean=mean) for steps in range(4)]
+    check_fit(lambda steps: fit(x, y, w, b, lr, steps), path, linear_slips(x, y, lr, mean))
 
 
-def check_tool_is_used(probe, watch, sentence, x, y, lr, path, *, mean):
-    """Checks one step of a fit, through a probe that returns (result, whether the tool ran)."""
-
-    def fit(x, y, w, b, lr, steps):
-        result, used = probe(watch, x, y, w, b, lr, steps)
-        assert used or not steps, sentence
-        return result
-
-    check_linear_fit(fit, x, y, lr, path[:2], mean=mean)
+def check_any_fit(compare, name, x, y, w, b, lr, *, mean, long_run, **options):
+    """Checks a fit on awkward data, and over a run that is too slow to settle. Give it float64."""
+    others = {
+        "It fails with no steps to take.": (x, y, w, b, lr, 0),
+        f"It works for 2 steps, and fails over {long_run}: make every one, at the same rate.": (
+            (x, y, w, b, lr / long_run, long_run)
+        ),
+        "It fails when the errors are tiny: take every step, however small the loss is.": (
+            (x, y * 1e-9, w * 1e-9, b * 1e-9, lr, 2)
+        ),
+        "It fails when w and b start at zero.": (x, y, w * 0, b * 0, lr, 2),
+    }
+    compare(name, partial(linear_fit, mean=mean), x, y, w, b, lr, 2, also=others, **options)
 
 
 def linear_slips(x, y, lr, mean):

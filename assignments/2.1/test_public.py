@@ -1,17 +1,18 @@
-"""The public tests of 2.1. Each check_ function holds an exercise's rule and its diagnoses."""
+"""The public tests of 2.1. `compare` also tries awkward variations of its first example."""
 
-import math
 from contextlib import ExitStack
 from unittest import mock
 
 import numpy as np
 import pytest
 import torch
-from torch import float32, float64, int8, int16, int64, uint8
+from probes import check_result_is_new
+from torch import float32, float64, int8, int64, uint8
 
-from grader import assert_matches, diagnose, matches
+from grader import assert_matches, diagnose
 
-CPU = torch.device("cpu")
+CPU, META = torch.device("cpu"), torch.device("meta")
+HUGE = 2**53 + 1  # no float holds it
 
 
 def pretend_gpu(module, present):
@@ -22,6 +23,7 @@ def pretend_gpu(module, present):
         (torch.cuda, "current_device", 0),
         (torch.cuda, "get_device_name", "a pretend GPU"),
         (torch.accelerator, "is_available", present),
+        (torch.accelerator, "device_count", int(present)),
         (torch.accelerator, "current_accelerator", torch.device("cuda") if present else None),
     ]
     patches = ExitStack()
@@ -43,6 +45,7 @@ def check_pick_device(probe, gpu_present):
     picked = probe(pick_each_time, gpu_present)
     assert not isinstance(picked[0], str), "This is a device's name: wrap it in torch.device."
     assert all(isinstance(one, torch.device) for one in picked), "Return a torch.device."
+    assert not any(one.index for one in picked), "The only GPU has the index 0, or none at all."
     kinds = [one.type for one in picked]
     diagnose(
         "It picks CUDA even without a GPU. Call is_available, with its brackets, each time.",
@@ -58,43 +61,53 @@ def check_pick_device(probe, gpu_present):
 @pytest.mark.exercise("pick_device")
 def test_pick_device(probe):
     """Picks the CPU without a GPU, and CUDA with one."""
-    check_pick_device(probe, [False, True])
+    check_pick_device(probe, [False, True, False])
 
 
-def check_describe(student, x, shape, ndim, numel):
-    expected = {"shape": shape, "ndim": ndim, "numel": numel}
-    expected |= {name: getattr(x, name) for name in ("dtype", "device", "requires_grad")}
+def facts(x):
+    names = "shape", "ndim", "dtype", "device", "requires_grad"
+    return {"numel": x.shape.numel(), **{name: getattr(x, name) for name in names}}
+
+
+@pytest.mark.exercise("describe")
+def test_describe(compare, device):
+    """Reports the six facts about a tensor."""
+    x = torch.ones(3, 4, device=device)
     diagnose(
         "The keys are not the six that the docstring lists.",
-        lambda out: out.keys() != expected.keys(),
+        lambda out: out.keys() != facts(x).keys(),
     )
     diagnose(
         "Some values were turned into strings: leave them as torch gives them.",
         lambda out: any(isinstance(value, str) for value in out.values()),
     )
-    diagnose(
-        "numel holds the length of the first axis: it counts all the elements.",
-        lambda out: out.get("numel") == shape[0] != numel,
-    )
-    assert_matches(student.describe(x), expected)
+    by_len = "numel holds the length of the first axis: it counts all the elements."
+    others = [
+        [torch.tensor(0)],
+        [torch.ones(2, 1, 4, dtype=float64, requires_grad=True)],
+        [torch.ones(2, 0, dtype=torch.bool)],
+        [torch.ones(5, device=META)],
+    ]
+    mistakes = {by_len: lambda x: facts(x) | {"numel": len(x)}}
+    compare("describe", facts, x, also=others, mistakes=mistakes, without=["scales", "negatives"])
 
 
-@pytest.mark.exercise("describe")
-@pytest.mark.parametrize(
-    ("shape", "ndim", "numel", "dtype", "tracked"),
-    [((3, 4), 2, 12, float32, False), ((), 0, 1, int64, False), ((2, 1, 4), 3, 8, float64, True)],
-)
-def test_describe(student, device, shape, ndim, numel, dtype, tracked):
-    """Reports the six facts about a tensor."""
-    x = torch.ones(shape, dtype=dtype, device=device, requires_grad=tracked)
-    check_describe(student, x, shape, ndim, numel)
+def sum_on(a, b, device):
+    return torch.add(a.cpu(), b.cpu()).to(device)
 
 
-def check_add_on(student, a, b, device):
-    assert_matches(student.add_on(a, b, device), (a.cpu() + b.cpu()).to(device))
+@pytest.mark.exercise("add_on")
+def test_add_on(compare, device):
+    """Adds the operands, in their dtype."""
+    a, b = torch.tensor([[1.0, 2], [3, 4], [5, 6]]), torch.tensor([[10.0, 20], [40, 30], [0, 70]])
+    others = [
+        (torch.tensor([HUGE, -1]), torch.tensor([2, 1], device=device), CPU),
+        (torch.tensor(1 + 1e-12, dtype=float64), torch.tensor(-1, dtype=float64), CPU),
+    ]
+    compare("add_on", sum_on, a, b.to(device), device, also=others, rtol=0, atol=0)
 
 
-def check_add_on_meta(probe, a, b, homes):
+def check_add_on_meta(probe, a, b):
     """The meta device holds shapes but no values, and stands in for a GPU on any machine."""
 
     def add_on_meta(module, a, b, homes):
@@ -114,178 +127,181 @@ def check_add_on_meta(probe, a, b, homes):
         "An operand went to the CPU first: move each straight to the device that is asked for.",
         raises="Cannot copy out of meta",
     )
-    expected = {"device": torch.device("meta"), "shape": a.shape, "dtype": a.dtype}
-    assert_matches(probe(add_on_meta, a, b, homes), expected)
-
-
-@pytest.mark.exercise("add_on")
-@pytest.mark.parametrize("dtype", [float32, int64])
-def test_add_on(student, device, dtype):
-    """Adds the operands, and keeps their dtype."""
-    a, b = torch.tensor([1, 2, 3], dtype=dtype), torch.tensor([10, 20, 40], dtype=dtype)
-    check_add_on(student, a, b.to(device), device if dtype == float32 else CPU)
+    for homes in [("cpu", "cpu"), ("cpu", "meta"), ("meta", "cpu")]:
+        expected = {"device": META, "shape": a.shape, "dtype": a.dtype}
+        assert_matches(probe(add_on_meta, a, b, homes), expected)
 
 
 @pytest.mark.exercise("add_on", weight=2)
-@pytest.mark.parametrize("homes", [("cpu", "cpu"), ("cpu", "meta"), ("meta", "cpu")])
-def test_add_on_another_device(probe, homes):
+def test_add_on_another_device(probe):
     """Puts the sum on the device that is asked for, wherever the operands were."""
-    check_add_on_meta(probe, torch.ones(2, 3), torch.ones(2, 3), homes)
+    check_add_on_meta(probe, torch.ones(2, 3), torch.ones(2, 3))
 
 
-def check_mixed_matmul(student, a, b, expected):
+def product(a, b):
+    """The terms a[i, k] * b[k, j], in the dtype that torch promotes them to, summed over k."""
+    terms = a[:, :, None] * b
+    return terms.sum(1, dtype=terms.dtype)
+
+
+def operands(a_dtype, b_dtype, device=CPU):
+    a, b = [[1, 2, 0], [3, 5, 4]], [[0.5, 1, 2, 0], [2, 0, 3, 1], [-1, 4, 0, 2]]
+    return torch.tensor(a).to(device, a_dtype), torch.tensor(b).to(device, b_dtype)
+
+
+def check_mixed_matmul(compare, a, b, **options):
     for fragment in ("same dtype", "expected scalar type"):
         diagnose(
             "The operands still have two dtypes, which @ refuses: promote both first.",
             raises=fragment,
         )
-    diagnose(
-        "The product is not in the promoted dtype: ask torch.promote_types, which depends on both.",
-        lambda out: out.dtype != expected.dtype,
+    not_promoted = (
+        "The product is not in the promoted dtype: ask torch.promote_types, which depends on both."
     )
-    # The tolerance is tight enough to notice a detour through float32.
-    exact = {"rtol": 1e-12, "atol": 1e-12} if expected.dtype == float64 else {}
-    if exact:
-        diagnose(
-            "The dtype is right, but digits were lost: convert first, and multiply afterwards.",
-            lambda out: matches(out, expected, rtol=1e-5, atol=1e-5),
-        )
-    assert_matches(student.mixed_matmul(a, b), expected, **exact)
+    lost = "The dtype is right, but digits were lost: convert first, and multiply afterwards."
+    mistakes = {lost: lambda a, b: (a.float() @ b.float()).to(product(a, b).dtype)}
+    diagnose(not_promoted, lambda out: out.dtype != product(a, b).dtype)
+    compare("mixed_matmul", product, a, b, mistakes=mistakes, **options)
 
 
 @pytest.mark.exercise("mixed_matmul", weight=2)
-@pytest.mark.parametrize(
-    ("a_dtype", "b_dtype", "promoted", "b", "product"),
-    [
-        (float32, float64, float64, [[0.1], [2], [-1]], [[4.1], [-5.7]]),
-        (float64, float32, float64, [[0.5], [2], [-1]], [[4.5], [-4.5]]),
-        (int64, float32, float32, [[0.5], [0], [1]], [[0.5], [5.5]]),
-    ],
-)
-def test_mixed_matmul(student, device, a_dtype, b_dtype, promoted, b, product):
-    """Multiplies in the promoted dtype."""
-    check_mixed_matmul(
-        student,
-        torch.tensor([[1, 2, 0], [3, -1, 4]], dtype=a_dtype, device=device),
-        torch.tensor(b, dtype=b_dtype, device=device),
-        torch.tensor(product, dtype=promoted, device=device),
-    )
+def test_mixed_matmul(compare, device):
+    """Multiplies floats in the promoted dtype."""
+    a, b = operands(float32, float64, device)
+    check_mixed_matmul(compare, a, b / 10, vary=False, rtol=1e-12, atol=1e-12)
+    check_mixed_matmul(compare, *operands(float64, float32, device))
+    check_mixed_matmul(compare, *operands(int64, float32, device), vary=False)
 
 
 @pytest.mark.exercise("mixed_matmul")
-def test_mixed_matmul_integers(student):
-    """Multiplies two kinds of integers, in one that holds both."""
+def test_mixed_matmul_integers(compare):
+    """Multiplies integers, in a dtype that holds both kinds."""
     # On the CPU only: CUDA has no matrix product of integers.
     a, b = torch.tensor([[200, 3]], dtype=uint8), torch.tensor([[-2], [5]], dtype=int8)
-    check_mixed_matmul(student, a, b, torch.tensor([[-385]], dtype=int16))
+    check_mixed_matmul(compare, a, b, vary=False)
+    check_mixed_matmul(compare, torch.tensor([[HUGE, 1]]), torch.tensor([[1], [2]]), vary=False)
 
 
-def counting(shape, dtype):
-    """An array and a tensor that hold the same numbers, in a dtype given by its name."""
-    n = math.prod(shape)
-    tensor = torch.arange(n, dtype=getattr(torch, dtype)).view(shape)
-    return np.arange(n, dtype=dtype).reshape(shape), tensor
+def convert_then_overwrite(module, name, array, step):
+    """Converts every step-th column of the array, and then fills the array with ones."""
+    part = array[..., ::step] if array.ndim else array
+    before = part.copy()
+    tensor = getattr(module, name)(part)
+    intact = np.array_equal(part, before)
+    array.fill(1)
+    return tensor if intact else "The array changed during the call."
 
 
-def suspect_another_dtype(expected):
-    diagnose(
-        "The dtype changed on the way: keep that of the input. torch.Tensor(...) and lists of "
-        "Python numbers do not.",
-        lambda out: type(out) is type(expected) and out.dtype != expected.dtype,
-    )
+def as_it_was(name, array, step):
+    return torch.tensor(array[..., ::step] if array.ndim else array)
 
 
-def check_from_array(probe, name, shape, dtype, step):
+def overwritten(name, array, step):
+    return torch.ones_like(as_it_was(name, array, step))
+
+
+OTHER_DTYPE = (
+    "The dtype changed on the way: keep that of the input. torch.Tensor(...) and lists of Python "
+    "numbers do not."
+)
+
+
+def check_from_array(compare, name, arrays):
     """share_array must follow a later write to the array, and copy_array must not."""
-
-    def convert_then_add_100(module, name, array, step):
-        tensor = getattr(module, name)(array[..., ::step])
-        array += 100
-        return tensor
-
-    array, values = counting(shape, dtype)
-    before, after = values[..., ::step], values[..., ::step] + 100
-    suspect_another_dtype(values)
-    diagnose(
+    right = overwritten if name == "share_array" else as_it_was
+    mistakes = {
         "The tensor is a copy, so a write to the array does not show in it: torch.tensor and "
-        "clone copy, and so does contiguous on a slice.",
-        lambda out: matches(out, before),
-    )
-    diagnose(
+        "clone copy, and so does contiguous on a slice.": as_it_was,
         "The tensor shares the memory of the array, so it changed with it: from_numpy and "
-        "as_tensor do not copy.",
-        lambda out: matches(out, after),
-    )
-    expected = after if name == "share_array" else before
-    assert_matches(probe(convert_then_add_100, name, array, step), expected)
+        "as_tensor do not copy.": overwritten,
+        OTHER_DTYPE: [lambda *args: as_it_was(*args).float(), lambda *args: right(*args).float()],
+    }
+    first, *others = [(name, array, step) for array, step in arrays]
+    options = {"mistakes": mistakes, "vary": False, "rtol": 0, "atol": 0}
+    compare(convert_then_overwrite, right, *first, also=others, **options)
 
 
-ARRAYS = [((3,), "float32", 1), ((2, 3), "float64", 1), ((2, 5), "int64", 2)]
+ARRAYS = [
+    (np.array([0, -2.5, 3], "float32"), 1),
+    (np.array([[0.1, 2, 3], [4, 5, 6]]).T, 1),
+    (np.array([[HUGE, 2, 3], [4, 5, -6]]), 2),
+    (np.array(5.0), 1),
+]
 
 
 @pytest.mark.exercise("share_array")
-@pytest.mark.parametrize(("shape", "dtype", "step"), ARRAYS)
-def test_share_array(probe, shape, dtype, step):
-    """Shows a later write to the array, and keeps its dtype."""
-    check_from_array(probe, "share_array", shape, dtype, step)
+def test_share_array(compare):
+    """Shows a later write to the array, and keeps its shape and dtype."""
+    check_from_array(compare, "share_array", ARRAYS)
 
 
 @pytest.mark.exercise("copy_array")
-@pytest.mark.parametrize(("shape", "dtype", "step"), ARRAYS)
-def test_copy_array(probe, shape, dtype, step):
-    """Keeps its values after a write to the array, and keeps its dtype."""
-    check_from_array(probe, "copy_array", shape, dtype, step)
+def test_copy_array(compare):
+    """Keeps its values after a write to the array, and keeps its shape and dtype."""
+    check_from_array(compare, "copy_array", ARRAYS)
 
 
-def check_to_array(probe, shape, dtype, device, tracked):
-    def convert_then_add_100(module, x, tracked):
-        array = module.to_array(x.requires_grad_(tracked))
-        x.detach().add_(100)
-        return array
+def to_array_then_overwrite(module, x, computed=False):
+    x = x.clone() if computed else x
+    array = module.to_array(x)
+    x.detach().fill_(1)
+    return array
 
-    expected, x = counting(shape, dtype)
-    suspect_another_dtype(expected)
-    diagnose(
-        "The array shares the memory of the tensor, so it changed with it: on the CPU, none of "
-        "detach, cpu and numpy makes a copy.",
-        lambda out: matches(out, expected + 100),
-    )
+
+def values_of(x, computed=False):
+    return np.array(x.tolist(), dtype=str(x.dtype).removeprefix("torch.")).reshape(x.shape)
+
+
+def check_to_array(compare, x, **options):
     diagnose(
         "NumPy cannot take a tracked tensor: detach it first.",
         raises="numpy() on Tensor that requires grad",
     )
     diagnose("NumPy cannot read a GPU's memory: go to the CPU first.", raises="Use Tensor.cpu()")
-    assert_matches(probe(convert_then_add_100, x.to(device), tracked), expected)
+    shares = (
+        "The array shares the memory of the tensor, so it changed with it: on the CPU, none of "
+        "detach, cpu and numpy makes a copy."
+    )
+    mistakes = {
+        shares: lambda *args: np.ones_like(values_of(*args)),
+        OTHER_DTYPE: lambda x, *_: np.array(x.tolist()),
+    }
+    compare(to_array_then_overwrite, values_of, x, mistakes=mistakes, rtol=0, atol=0, **options)
 
 
 @pytest.mark.exercise("to_array", weight=2)
-@pytest.mark.parametrize(("shape", "dtype"), [((3,), "float32"), ((2, 3), "int64")])
-def test_to_array(probe, device, shape, dtype):
+def test_to_array(compare, device):
     """Gives an array that a later write to the tensor leaves alone."""
-    check_to_array(probe, shape, dtype, device, tracked=False)
+    x = torch.tensor([[2.0, 3, 4], [5, 6, 7]], device=device)
+    check_to_array(compare, x, also=[[torch.tensor(HUGE, device=device)]], without=["scales"])
 
 
 @pytest.mark.exercise("to_array")
-def test_to_array_tracked(probe, device):
-    """Also converts a tracked tensor."""
-    check_to_array(probe, (2, 1), "float64", device, tracked=True)
+def test_to_array_tracked(compare, device):
+    """Also converts a tracked tensor, and one that was computed from it."""
+    x = torch.tensor([[0.1], [2]], dtype=float64, device=device, requires_grad=True)
+    check_to_array(compare, x, also={"This x was computed, and is no leaf.": (x, True)}, vary=False)
 
 
-def after_seed(seed, draw, shape):
-    torch.manual_seed(seed)
+def after_seed(shape, seed, draw=torch.randn):
+    torch.default_generator.manual_seed(seed)
     return draw(shape)
 
 
-def check_seeded_normal(student, shape, seed):
-    diagnose(
-        "These numbers are uniform, from rand: normal ones come from randn.",
-        lambda out: matches(out, after_seed(seed, torch.rand, shape)),
-    )
-    diagnose(
-        "The new generator was never seeded, so it started from its default seed.",
-        lambda out: matches(out, after_seed(torch.Generator().initial_seed(), torch.randn, shape)),
-    )
-    assert_matches(student.seeded_normal(shape, seed), after_seed(seed, torch.randn, shape))
+@pytest.mark.exercise("seeded_normal")
+def test_seeded_normal(compare, probe):
+    """Gives the numbers that randn gives after that seed, in a new tensor each time."""
+    mistakes = {
+        "These numbers are uniform, from rand: normal ones come from randn.": (
+            lambda shape, seed: after_seed(shape, seed, torch.rand)
+        ),
+        "The new generator was never seeded, so it started from its default seed.": (
+            lambda shape, seed: torch.randn(shape, generator=torch.Generator())
+        ),
+    }
+    others = [((2, 9), 0), ((), 7), ((1, 1), 2**31 + 5)]
+    compare("seeded_normal", after_seed, (3,), 7, also=others, mistakes=mistakes)
+    check_result_is_new(probe, "seeded_normal", ((2,), 5), after_seed((2,), 5))
 
 
 def check_generator_is_left_alone(probe, shape, seed):
@@ -296,18 +312,11 @@ def check_generator_is_left_alone(probe, shape, seed):
         return result, torch.equal(torch.get_rng_state(), before)
 
     result, untouched = probe(draw_midway, shape, seed)
-    assert_matches(result, after_seed(seed, torch.randn, shape))
+    assert_matches(result, after_seed(shape, seed))
     assert untouched, (
         "The numbers are right, but the global generator changed, and seeding it again does not "
         "put it back where it was: draw from a torch.Generator of your own."
     )
-
-
-@pytest.mark.exercise("seeded_normal")
-@pytest.mark.parametrize(("shape", "seed"), [((3,), 7), ((2, 4), 0)])
-def test_seeded_normal(student, shape, seed):
-    """Gives the numbers that randn gives after that seed."""
-    check_seeded_normal(student, shape, seed)
 
 
 @pytest.mark.exercise("seeded_normal")

@@ -1,10 +1,14 @@
-"""The public tests of 2.3. Each check_ function holds an exercise's rule and its diagnoses."""
+"""The public tests of 2.3.
+
+`compare` tries its first example, those under `also`, and awkward variations of the first. Under
+`mistakes` are wrong answers: if yours agrees with one, you read its sentence.
+"""
 
 import pytest
 import torch
 from torch.autograd import functional
 
-from grader import assert_matches, diagnose, matches
+from grader import assert_matches, diagnose, unchanged
 
 F32, F64 = torch.float32, torch.float64
 
@@ -14,57 +18,16 @@ def tensor(device):
     return lambda values, dtype=F32: torch.tensor(values, dtype=dtype, device=device)
 
 
-def recognise(sentence, wrong):
-    """Names the mistake whose output is wrong(), which is only computed after a failure."""
-    diagnose(sentence, lambda output: matches(output, wrong()))
-
-
-def check_affine_grads(student, x, w, b, expected):
-    recognise(
-        "These are the gradients of the mean of w * x + b. Differentiate its sum.",
-        lambda: [grad / x.numel() for grad in expected],
-    )
-    recognise("The two gradients are swapped: return that of w first.", lambda: expected[::-1])
-    diagnose(
-        "A scalar's gradient is one number: the sum over all the places where it was used.",
-        lambda grads: any(p.ndim == 0 and g.shape == x.shape != () for p, g in zip((w, b), grads)),
-    )
-    diagnose(
-        "A gradient is None. Both w and b must be tracked leaves before they are used.",
-        lambda grads: any(grad is None for grad in grads),
-    )
-    diagnose(
-        "backward() starts from a single number. Sum w * x + b first.",
-        raises="only for scalar outputs",
-    )
-    assert_matches(student.affine_grads(x, w, b), expected)
-
-
-@pytest.mark.exercise("affine_grads")
-def test_affine_grads_of_scalars(student, tensor):
-    """Scalars w and b collect a gradient from every element."""
-    x = tensor([1, 2, 4])
-    check_affine_grads(student, x, tensor(2), tensor(-1), (tensor(7), tensor(3)))
-
-
-@pytest.mark.exercise("affine_grads")
-@pytest.mark.parametrize(
-    ("w", "b", "grad_w", "grad_b"),
-    [
-        ([[2, 3]], [[0, 1]], [[5, -7]], [[1, 1]]),
-        ([[2, 3]], 4, [[5, -7]], 2),
-        (4, [[0, 1]], -2, [[1, 1]]),
-    ],
-    ids=["both like x", "w like x", "b like x"],
-)
-def test_affine_grads_keep_shapes(student, tensor, w, b, grad_w, grad_b):
-    """Each gradient has the shape and dtype of its tensor."""
-    x, w, b, *expected = (tensor(values, F64) for values in ([[5, -7]], w, b, grad_w, grad_b))
-    check_affine_grads(student, x, w, b, tuple(expected))
-
-
 def cube(x):
     return x**3
+
+
+def plus_one(x):
+    return x + 1
+
+
+def square_plus_three(x):
+    return x**2 + 3
 
 
 def two_quadratics(x):
@@ -79,10 +42,6 @@ def three_to_two(x):
     return torch.stack([x[0] * x[1], x[2] ** 2])
 
 
-def plus_one(x):
-    return x + 1
-
-
 def row_norms(x):
     return (x**2).sum(dim=1)
 
@@ -91,71 +50,91 @@ def sum_of_squares(x):
     return (x**2).sum()
 
 
-def check_vjp(student, f, x, v):
-    def seeded_with(seed):
-        return functional.vjp(f, x, seed)[1]
+def gradient(f, x):
+    """Of a scalar function."""
+    return functional.vjp(f, x)[1]
 
-    recognise(
-        "This is the gradient of the plain sum of f(x): the seed v was not used.",
-        lambda: seeded_with(torch.ones_like(v)),
+
+def affine_grads(x, w, b):
+    return x.sum_to_size(w.shape), torch.ones_like(x).sum_to_size(b.shape)
+
+
+def check_affine_grads(compare, *args, **options):
+    diagnose(
+        "A gradient is None. Both w and b must be tracked leaves before they are used, and "
+        "backward() must be called, with its brackets.",
+        lambda grads: any(grad is None for grad in grads),
     )
-    recognise(
-        "v was multiplied in after the backward pass. It weights the outputs, so the pass must "
-        "start from it.",
-        lambda: seeded_with(torch.ones_like(v)) * v,
+    diagnose(
+        "backward() starts from a single number. Sum w * x + b first.",
+        raises="only for scalar outputs",
     )
+    mistakes = {
+        "These are the gradients of the mean of w * x + b. Differentiate its sum.": (
+            lambda x, w, b: [grad / x.numel() for grad in affine_grads(x, w, b)]
+        ),
+        "The two gradients are swapped: return that of w first.": (
+            lambda *args: affine_grads(*args)[::-1]
+        ),
+        "A scalar's gradient is one number: the sum over all the places where it was used.": [
+            lambda x, w, b: affine_grads(x, x, x),
+            lambda x, w, b: affine_grads(x, x, b),
+            lambda x, w, b: affine_grads(x, w, x),
+        ],
+    }
+    compare("affine_grads", affine_grads, *args, mistakes=mistakes, **options)
+
+
+@pytest.mark.exercise("affine_grads")
+def test_affine_grads_of_scalars(compare, tensor):
+    """Scalars w and b collect a gradient from every element."""
+    check_affine_grads(compare, tensor([1, 2, 4]), tensor(2), tensor(-1))
+
+
+@pytest.mark.exercise("affine_grads")
+def test_affine_grads_keep_shapes(compare, tensor):
+    """Each gradient has the shape and dtype of its tensor."""
+    x, w, b = tensor([[[5, -7]], [[2, 3]], [[0, 4]]], F64)
+    others = [(x, w, b[0, 0]), (x, w[0, 0], b), (x[0, :1], w[0, :1], b[0, :1])]
+    check_affine_grads(compare, x, w, b, also=others, vary=False)
+
+
+def vjp(f, x, v):
+    return functional.vjp(f, x, v)[1]
+
+
+def check_vjp(compare, *args, **options):
     diagnose(
         "f(x) is not a single number, so the backward pass needs a seed: give it v.",
         raises="only for scalar outputs",
     )
-    assert_matches(student.vjp(f, x, v), seeded_with(v))
+    mistakes = {
+        "This is the gradient of the plain sum of f(x): the seed v was not used.": (
+            lambda f, x, v: vjp(f, x, torch.ones_like(v))
+        ),
+        "v was multiplied in after the backward pass. It weights the outputs, so the pass must "
+        "start from it.": lambda f, x, v: vjp(f, x, torch.ones_like(v)) * v,
+    }
+    compare("vjp", vjp, *args, mistakes=mistakes, **options)
 
 
 @pytest.mark.exercise("vjp")
-@pytest.mark.parametrize("f", [cube, two_quadratics])
-def test_vjp_uses_the_seed(student, tensor, f):
+def test_vjp_uses_the_seed(compare, tensor):
     """Each output counts as much as its seed says."""
-    check_vjp(student, f, tensor([2, 3]), tensor([10, -1]))
+    x, v = tensor([2, 3]), tensor([10, -1])
+    check_vjp(compare, cube, x, v, also=[(two_quadratics, x, v)], vary=False)
 
 
 @pytest.mark.exercise("vjp")
-@pytest.mark.parametrize(("f", "v"), [(row_norms, [1, -2]), (cube, [[1, 0, 2], [-1, 3, 1]])])
-def test_vjp_of_matrices(student, tensor, f, v):
+def test_vjp_of_other_shapes(compare, tensor):
     """The result has the shape and dtype of x, whatever the shape of f(x)."""
-    check_vjp(student, f, tensor([[1, 2, 3], [4, 5, 6]], F64), tensor(v, F64))
+    x, v = tensor([[[1, 2, 3], [4, 5, 6]], [[1, 0, 2], [-1, 3, 1]]], F64)
+    others = [(cube, x, v), (sum_of_squares, x, v[1, 1]), (cube, x[0, 1], v[1, 1])]
+    check_vjp(compare, row_norms, x, tensor([1, -2], F64), also=others)
 
 
-def check_jacobian(student, f, x):
-    right = functional.jacobian(f, x)
-    m, n = right.shape
-    recognise(
-        "Each row is the running sum of the right rows. backward() adds to .grad: clear it "
-        "between rows.",
-        lambda: right.cumsum(0),
-    )
-    recognise(
-        "The Jacobian is transposed: a row belongs to an output, and a column to an input.",
-        lambda: right.T,
-    )
-    diagnose(
-        "The right rows are all added together, as by a seed of all ones. A row needs a pass of "
-        "its own, seeded with a single 1, and a gradient of its own.",
-        lambda rows: m > 1 and matches(rows, right.sum(0).expand(rows.shape)),
-    )
-    diagnose(
-        "The rows are all alike, as when they share one buffer that is later overwritten. A "
-        "gradient can be .grad or even the seed itself, so store a clone() of it.",
-        lambda rows: any(matches(rows, row.expand(m, n)) for row in (right[-1], 0 * x)),
-    )
-    diagnose(
-        "The result is float32 although x is not. torch.zeros makes float32 unless told "
-        "otherwise, while x.new_zeros follows x.",
-        lambda rows: rows.dtype == F32 != x.dtype,
-    )
-    diagnose(
-        "There is a row for each input. There must be one for each output: count f(x), not x.",
-        lambda rows: m != n and rows.shape == (n, n),
-    )
+def check_jacobian(compare, f, x, **options):
+    right = functional.jacobian
     diagnose(
         "A seed has the shape of the output that it starts from. Size it from f(x), not from x.",
         raises="Mismatch in shape",
@@ -164,165 +143,158 @@ def check_jacobian(student, f, x):
         "The first row's pass freed the graph. Pass retain_graph=True, or call f for each row.",
         raises="backward through the graph a second time",
     )
-    assert_matches(student.jacobian(f, x), right)
+    mistakes = {
+        "Each row is the running sum of the right rows. backward() adds to .grad: clear it "
+        "between rows.": lambda f, x: right(f, x).cumsum(0),
+        "The Jacobian is transposed: a row belongs to an output, and a column to an input.": (
+            lambda f, x: right(f, x).T
+        ),
+        "The right rows are all added together, as by a seed of all ones. A row needs a pass of "
+        "its own, seeded with a single 1, and a gradient of its own.": [
+            lambda f, x: right(f, x).sum(0).repeat(len(f(x)), 1),
+            lambda f, x: right(f, x).sum(0),
+        ],
+        "The rows are all alike, as when they share one buffer that is later overwritten. A "
+        "gradient can be .grad or even the seed itself, so store a clone() of it.": [
+            lambda f, x: right(f, x)[-1].repeat(len(f(x)), 1),
+            lambda f, x: right(f, x) * 0,
+        ],
+        "The result is float32 although x is not. torch.zeros makes float32 unless told "
+        "otherwise, while x.new_zeros follows x.": lambda f, x: right(f, x).float(),
+        "There is a row for each input. There must be one for each output: count f(x), not x.": (
+            lambda f, x: right(f, x)[: len(x)]
+        ),
+    }
+    compare("jacobian", right, f, x, mistakes=mistakes, **options)
 
 
-@pytest.mark.exercise("jacobian")
-def test_jacobian_rows(student, tensor):
+@pytest.mark.exercise("jacobian", weight=2)
+def test_jacobian_rows(compare, tensor):
     """Each row is the gradient of one output."""
-    check_jacobian(student, two_quadratics, tensor([2, 3]))
+    check_jacobian(compare, two_quadratics, tensor([2, 3]), vary=False)
+    check_jacobian(compare, plus_one, tensor([2, -1, 4]), vary=False)
 
 
-@pytest.mark.exercise("jacobian")
-def test_jacobian_of_a_shift(student, tensor):
-    """The Jacobian of x + 1 is the identity."""
-    check_jacobian(student, plus_one, tensor([2, 3, 4]))
-
-
-@pytest.mark.exercise("jacobian")
-@pytest.mark.parametrize(
-    ("f", "x"),
-    [(cube, [2]), (two_to_three, [2, 3]), (three_to_two, [2, 3, 4])],
-    ids=["one by one", "tall", "wide"],
-)
-def test_jacobian_shapes(student, tensor, f, x):
+@pytest.mark.exercise("jacobian", weight=2)
+def test_jacobian_shapes(compare, tensor):
     """The shape is (outputs, inputs), with zeros where an output ignores an input."""
-    check_jacobian(student, f, tensor(x))
+    others = [(three_to_two, tensor([2, 3, 4])), (cube, tensor([2]))]
+    check_jacobian(compare, two_to_three, tensor([2, 3]), also=others, dtypes=[F64])
 
 
-@pytest.mark.exercise("jacobian")
-def test_jacobian_dtype(student, tensor):
-    """The result has the dtype of x."""
-    check_jacobian(student, two_quadratics, tensor([0.1, 0.7], F64))
+def detached_grad(g, x):
+    return vjp(g(x).mul, x, torch.ones_like(x))
 
 
-def square_plus_three(x):
-    return x**2 + 3
-
-
-def check_detached_grad(student, g, x, expected):
-    def through_g():
-        return functional.vjp(g, x, x)[1]
-
-    recognise(
-        "The gradient went through g as well. Detach g(x) before you multiply.",
-        lambda: expected + through_g(),
-    )
-    recognise("The wrong factor was held constant. Detach g(x), and leave x tracked.", through_g)
-    recognise("This is the gradient of the mean. Use the sum.", lambda: expected / x.numel())
+@pytest.mark.exercise("detached_grad")
+def test_detached_grad(compare, tensor):
+    """No gradient flows through g, and the result has the shape and dtype of x."""
     diagnose(
         "Nothing in the sum is tracked. Track x, and detach only g(x), not the whole product.",
         raises="does not require grad",
     )
-    assert_matches(student.detached_grad(g, x), expected)
+    mistakes = {
+        "The gradient went through g as well. Detach g(x) before you multiply, and use what "
+        "detach() returns.": lambda g, x: detached_grad(g, x) + vjp(g, x, x),
+        "The wrong factor was held constant. Detach g(x), and leave x tracked.": (
+            lambda g, x: vjp(g, x, x)
+        ),
+        "This is the gradient of the mean. Use the sum.": (
+            lambda g, x: detached_grad(g, x) / x.numel()
+        ),
+    }
+    others = [(cube, tensor([[2, -1, 3]], F64)), (plus_one, tensor(2))]
+    x = tensor([1, 1])
+    compare("detached_grad", detached_grad, square_plus_three, x, also=others, mistakes=mistakes)
 
 
-@pytest.mark.exercise("detached_grad")
-def test_detached_grad_holds_g_constant(student, tensor):
-    """No gradient flows through g."""
-    check_detached_grad(student, square_plus_three, tensor([1, 1]), tensor([4, 4]))
-
-
-@pytest.mark.exercise("detached_grad")
-def test_detached_grad_of_a_matrix(student, tensor):
-    """The result has the shape and dtype of x."""
-    check_detached_grad(student, cube, tensor([[2, -1, 3]], F64), tensor([[8, -1, 27]], F64))
-
-
-def check_intermediate_grad(student, f, g, x, expected):
-    recognise(
-        "This is the gradient at x. Return the one at f(x), a step earlier in the backward pass.",
-        lambda: functional.jacobian(lambda x: g(f(x)), x),
-    )
-    recognise("This is f(x) itself. Return its gradient.", lambda: f(x))
-    grad = student.intermediate_grad(f, g, x)
-    if grad is None:
-        pytest.fail(
-            "The result is None. If you returned the .grad of f(x): it is not a leaf, so it keeps "
-            "a gradient only when retain_grad() is called before backward()."
-        )
-    assert_matches(grad, expected)
+def intermediate_grad(f, g, x):
+    return gradient(g, f(x))
 
 
 @pytest.mark.exercise("intermediate_grad")
-def test_intermediate_grad_is_at_f(student, tensor):
-    """The gradient is taken at f(x), not at x."""
-    check_intermediate_grad(student, cube, sum_of_squares, tensor([1, 2]), tensor([2, 16]))
-
-
-@pytest.mark.exercise("intermediate_grad")
-def test_intermediate_grad_shape(student, tensor):
-    """The result has the shape and dtype of f(x)."""
+def test_intermediate_grad(compare, tensor):
+    """The gradient is taken at f(x), not at x, and has the shape and dtype of f(x)."""
+    mistakes = {
+        "This is the gradient at x. Return the one at f(x), a step earlier in the backward pass.": (
+            lambda f, g, x: gradient(lambda x: g(f(x)), x)
+        ),
+        "This is f(x) itself. Return its gradient.": lambda f, g, x: f(x),
+        "The result is None. If you returned the .grad of f(x): it is not a leaf, so it keeps a "
+        "gradient only when retain_grad() is called before backward(), on the very tensor that g "
+        "is given.": lambda f, g, x: None,
+    }
     x = tensor([[1, 0, 2], [3, 1, 0]], F64)
-    check_intermediate_grad(student, row_norms, sum_of_squares, x, tensor([10, 20], F64))
+    others = [(row_norms, sum_of_squares, x), (sum_of_squares, cube, x)]
+    args = cube, sum_of_squares, tensor([1, 2])
+    compare("intermediate_grad", intermediate_grad, *args, also=others, mistakes=mistakes)
 
 
 def squared_scores(w, batch):
     return (batch @ w) ** 2
 
 
-def check_accumulated_grad(student, row_losses, w, batches, expected):
-    rows = sum(map(len, batches))
+def row_grads(row_losses, w, batch):
+    return functional.jacobian(lambda w: row_losses(w, batch), w)
 
-    def of_mean(batch):
-        return functional.jacobian(lambda w: row_losses(w, batch), w).mean(0)
 
-    recognise(
-        "This is the gradient of the summed loss. Divide by the number of rows.",
-        lambda: expected * rows,
-    )
-    recognise(
-        "The sum was divided by the number of batches. Divide by the number of rows.",
-        lambda: expected * rows / len(batches),
-    )
-    recognise(
-        "This is the mean of the batches' means, in which the rows of a short batch count for "
-        "more. Sum each batch, and divide by the number of all the rows.",
-        lambda: sum(map(of_mean, batches)) / len(batches),
-    )
-    recognise(
-        "The batches' means were added up. Sum each batch, and divide by the number of all the "
-        "rows.",
-        lambda: sum(map(of_mean, batches)),
-    )
-    diagnose(
-        "Only the last batch counts. Let .grad add up over the batches, without clearing it.",
-        lambda grad: (
-            len(batches) > 1
-            and any(
-                matches(grad, of_mean(batches[-1]) * share)
-                for share in (1, len(batches[-1]) / rows)
-            )
+def accumulated_grad(row_losses, w, batches):
+    return gradient(lambda w: row_losses(w, torch.cat(batches)).mean(), w)
+
+
+def check_accumulated_grad(compare, *args, **options):
+    def from_batches(combine):
+        """The mistake that combines the batches' gradients, each with one row for each loss."""
+        return lambda losses, w, batches: combine([row_grads(losses, w, b) for b in batches])
+
+    mistakes = {
+        "This is the gradient of the summed loss. Divide by the number of rows.": (
+            from_batches(lambda grads: torch.cat(grads).sum(0))
         ),
-    )
-    assert_matches(student.accumulated_grad(row_losses, w, batches), expected)
+        "The sum was divided by the number of batches. Divide by the number of rows.": (
+            from_batches(lambda grads: torch.cat(grads).sum(0) / len(grads))
+        ),
+        "This is the mean of the batches' means, in which the rows of a short batch count for "
+        "more. Sum each batch, and divide by the number of all the rows.": (
+            from_batches(lambda grads: sum(grad.mean(0) for grad in grads) / len(grads))
+        ),
+        "The batches' means were added up. Sum each batch, and divide by the number of all the "
+        "rows.": from_batches(lambda grads: sum(grad.mean(0) for grad in grads)),
+        "Only the last batch counts. Run a backward pass for each batch, inside the loop, and let "
+        ".grad add up without clearing it.": [
+            from_batches(lambda grads: grads[-1].mean(0)),
+            from_batches(lambda grads: grads[-1].sum(0) / sum(map(len, grads))),
+        ],
+    }
+    compare("accumulated_grad", accumulated_grad, *args, mistakes=mistakes, **options)
 
 
 @pytest.mark.exercise("accumulated_grad")
-def test_accumulated_grad_weights_rows_equally(student, tensor):
+def test_accumulated_grad_weights_rows_equally(compare, tensor):
     """Every row counts the same, in a short batch as in a long one."""
-    batches = [tensor([[1, 0], [0, 1], [1, 1]]), tensor([[3, -1]])]
-    check_accumulated_grad(student, squared_scores, tensor([1, 2]), batches, tensor([3.5, 2]))
+    batches = [tensor([[1, 0], [0, 2], [1, 1]]), tensor([[3, -1]])]
+    check_accumulated_grad(compare, squared_scores, tensor([1, 2]), batches)
 
 
 @pytest.mark.exercise("accumulated_grad")
-@pytest.mark.parametrize("lengths", [[5], [2, 1, 2]], ids=["one batch", "three batches"])
-def test_accumulated_grad_ignores_the_split(student, tensor, lengths):
+def test_accumulated_grad_ignores_the_split(compare, tensor):
     """The same rows give the same gradient, however they are split."""
-    batches = list(tensor([[1], [2], [3], [4], [5]], F64).split(lengths))
-    check_accumulated_grad(student, squared_scores, tensor([2], F64), batches, tensor([44], F64))
+    rows, w = tensor([[1], [0], [3], [3], [5]], F64), tensor([2], F64)
+    first, *others = [(squared_scores, w, list(rows.split(n))) for n in ([2, 1, 2], 5, 1)]
+    check_accumulated_grad(compare, *first, also=others, vary=False)
 
 
-def check_second_derivative(student, f, x, expected):
-    def first():
-        return functional.vjp(f, x, torch.ones_like(x))[1]
+def first_derivative(f, x):
+    return functional.vjp(f, x, torch.ones_like(x), create_graph=x.requires_grad)[1]
 
-    recognise("This is the first derivative. Differentiate it once more.", first)
-    recognise(
-        "This is the first derivative plus the second. Both passes added to the same .grad: use "
-        "torch.autograd.grad, which returns each gradient by itself.",
-        lambda: first() + expected,
-    )
+
+def second_derivative(f, x):
+    return first_derivative(lambda x: first_derivative(f, x), x)
+
+
+@pytest.mark.exercise("second_derivative")
+def test_second_derivative(compare, tensor):
+    """The second derivative of x³ is 6x, and has the shape and dtype of x."""
     diagnose(
         "What you differentiate has no graph. x must be tracked, and the first pass needs "
         "create_graph=True for its result to be.",
@@ -332,22 +304,16 @@ def check_second_derivative(student, f, x, expected):
         "Each pass starts from a single number, or needs a seed. Sum before you differentiate.",
         raises="only for scalar outputs",
     )
-    assert_matches(student.second_derivative(f, x), expected)
-
-
-@pytest.mark.exercise("second_derivative")
-def test_second_derivative_of_a_cube(student, tensor):
-    """The second derivative of x³ is 6x."""
-    check_second_derivative(student, cube, tensor([1, 3, -2]), tensor([6, 18, -12]))
-
-
-@pytest.mark.exercise("second_derivative")
-@pytest.mark.parametrize(
-    ("x", "expected"), [(5, 2), ([[3], [-4]], [[2], [2]])], ids=["scalar", "matrix"]
-)
-def test_second_derivative_shape(student, tensor, x, expected):
-    """The result has the shape and dtype of x."""
-    check_second_derivative(student, square_plus_three, tensor(x, F64), tensor(expected, F64))
+    mistakes = {
+        "This is the first derivative. Differentiate it once more.": first_derivative,
+        "This is the first derivative plus the second. Both passes added to the same .grad: use "
+        "torch.autograd.grad, which returns each gradient by itself.": (
+            lambda f, x: first_derivative(f, x) + second_derivative(f, x)
+        ),
+    }
+    others = [(square_plus_three, tensor(x, F64)) for x in (0, [[3], [-4]])]
+    x = tensor([1, 3, -2])
+    compare("second_derivative", second_derivative, cube, x, also=others, mistakes=mistakes)
 
 
 def evaluate_and_watch(module, f, x, mode_before):
@@ -358,31 +324,44 @@ def evaluate_and_watch(module, f, x, mode_before):
         return f(x)
 
     with torch.set_grad_enabled(mode_before):
-        result = module.evaluate(watched_f, x)
+        try:
+            result = module.evaluate(watched_f, unchanged(x, "x"))
+        except ZeroDivisionError:
+            result = "the exception of f"
         return result, modes_in_f, torch.is_grad_enabled()
+
+
+def failing(x):
+    raise ZeroDivisionError
 
 
 def check_evaluate(probe, f, x, mode_before):
     result, modes_in_f, mode_after = probe(evaluate_and_watch, f, x, mode_before)
-    assert_matches(result, f(x))
+    assert_matches(result, "the exception of f" if f is failing else f(x))
     assert not any(modes_in_f), (
-        "Grad mode was on while f ran. Detaching does not turn it off: use torch.no_grad()."
+        "Grad mode was on while f ran. Only a `with torch.no_grad():` block, or the like, turns "
+        "it off: detaching does not."
     )
-    if mode_before:
-        assert mode_after, "Grad mode was left off. Put it back as it was before the call."
-    else:
-        assert not mode_after, (
-            "Grad mode was off before the call and on after it. Put back the mode that you found."
+    if f is failing:
+        assert mode_after == mode_before, (
+            "f raised, and grad mode was not put back. A with block does that, and so does finally."
         )
+    assert mode_after or not mode_before, (
+        "Grad mode was left off. Put it back as it was before the call."
+    )
+    assert mode_before or not mode_after, (
+        "Grad mode was off before the call and on after it. Put back the mode that you found."
+    )
 
 
 @pytest.mark.exercise("evaluate")
-def test_evaluate_turns_grad_mode_off(probe, tensor):
-    """Grad mode is off while f runs, and on again afterwards."""
+def test_evaluate(probe, tensor):
+    """Grad mode is off while f runs, and afterwards as it was, on or off."""
     check_evaluate(probe, cube, tensor([1, 2]), mode_before=True)
+    check_evaluate(probe, row_norms, tensor([[0.1, 0, -3]], F64), mode_before=False)
 
 
 @pytest.mark.exercise("evaluate")
-def test_evaluate_inside_no_grad(probe, tensor):
-    """Grad mode stays off if it was off before."""
-    check_evaluate(probe, row_norms, tensor([[1, 2, 3]], F64), mode_before=False)
+def test_evaluate_when_f_raises(probe, tensor):
+    """Grad mode is put back even when f raises."""
+    check_evaluate(probe, failing, tensor([1]), mode_before=True)

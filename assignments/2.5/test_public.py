@@ -1,116 +1,108 @@
-"""The public tests of 2.5. Each check_ function holds an exercise's rule and its diagnoses."""
+"""The public tests of 2.5.
+
+`compare` tries its first example, those under `also`, and awkward variations of the first. Under
+`mistakes` are wrong answers: if yours agrees with one, you read its sentence.
+"""
 
 import math
+from functools import partial
+from itertools import accumulate
+from operator import mul
 
 import pytest
 import torch
 from fits import (
-    KNOWN_FITS,
     Slip,
+    check_any_fit,
+    check_first_steps,
     check_fit,
-    check_linear_fit,
-    check_tool_is_used,
-    known_fit,
-    reference_path,
+    known_problem,
+    linear_fit,
     scaled,
 )
-from torch.nn import functional
-from torch.optim.optimizer import register_optimizer_step_post_hook
+from torch.nn.functional import mse_loss
+from torch.optim import optimizer as hooks
 
 from grader import assert_matches, diagnose, matches
 
 F32, F64 = torch.float32, torch.float64
 
 
-def check_mse_value(student, prediction, target):
-    right = functional.mse_loss(prediction, target)
-    for wrong, sentence in (
-        (lambda: right * target.numel(), "This is the sum of the squares. Take their mean."),
-        (lambda: right * target[0].numel(), "Divide by the number of elements, not of rows."),
-        (lambda: right / 2, "This is half the mean. The mean squared error has no half in it."),
-        (lambda: right.sqrt(), "This is the root of the mean squared error. Take no root."),
-        (lambda: (prediction - target) ** 2, "These are the squares themselves. Take their mean."),
-    ):
-        diagnose(sentence, lambda loss, wrong=wrong: matches(loss, wrong()))
-    diagnose(
-        "The loss is a Python number, which no gradient can flow through. Return the tensor.",
-        lambda loss: isinstance(loss, float),
-    )
-    assert_matches(student.mse_loss(prediction, target), right)
-
-
-def loss_gradients(module, prediction, target):
-    loss = module.mse_loss(prediction.requires_grad_(), target.requires_grad_())
-    if loss.requires_grad:
-        loss.backward()
-    return prediction.grad, target.grad
-
-
-def check_mse_gradients(probe, prediction, target):
-    diagnose(
-        "No gradient reaches an input. detach(), item() and torch.tensor(...) all cut the graph.",
-        lambda grads: any(grad is None for grad in grads),
-    )
-    expected = torch.autograd.functional.jacobian(functional.mse_loss, (prediction, target))
-    assert_matches(probe(loss_gradients, prediction, target), expected)
+@pytest.mark.exercise("mse_loss", weight=2)
+def test_mse_is_the_mean(compare, device):
+    """The loss is the mean of the squared differences, and gradients flow to both tensors."""
+    summed = partial(mse_loss, reduction="sum")
+    mistakes = {
+        "This is the sum of the squares. Take their mean.": summed,
+        "Divide by the number of elements, not of rows.": lambda a, b: summed(a, b) / len(a),
+        "This is half the mean. The mean squared error has no half in it.": (
+            lambda a, b: mse_loss(a, b) / 2
+        ),
+        "This is the root of the mean squared error. Take no root.": (
+            lambda a, b: mse_loss(a, b).sqrt()
+        ),
+        "These are the squares themselves. Take their mean.": partial(mse_loss, reduction="none"),
+        "The loss is a Python number, which no gradient can flow through. Return the tensor.": (
+            lambda a, b: mse_loss(a, b).item()
+        ),
+    }
+    a, b = torch.tensor([[[1.0, 2, 6], [0, -4, 2]], [[1, 5, 3], [2, -3, 4]]], device=device)
+    others = [(a[0].double(), b[0].double()), (a[0, 1], b[0, 1]), (a, a.clone())]
+    compare("mse_loss", mse_loss, a, b, also=others, grad=True, mistakes=mistakes)
 
 
 def check_mse_refuses(student, shapes, device):
     advice = "Compare the two shapes first, and raise ValueError if they differ."
     diagnose(f"The shapes differ, but torch was left to complain. {advice}", raises="must match")
     diagnose(f"The shapes differ, but nothing was raised. {advice}", lambda _: True)
-    with pytest.raises(ValueError):
-        student.mse_loss(*(torch.rand(shape, device=device) for shape in shapes))
+    for pair in shapes:
+        with pytest.raises(ValueError):
+            student.mse_loss(*(torch.rand(shape, device=device) for shape in pair))
 
 
 @pytest.mark.exercise("mse_loss")
-@pytest.mark.parametrize(("shape", "dtype"), [((3,), F32), ((3, 4), F64)], ids=str)
-def test_mse_is_the_mean(student, device, shape, dtype):
-    """The loss is the mean of the squared differences, over all the elements."""
-    check_mse_value(student, *torch.randn(2, *shape, dtype=dtype, device=device))
-
-
-@pytest.mark.exercise("mse_loss")
-def test_mse_is_differentiable(probe, device):
-    """Gradients flow to the prediction and to the target."""
-    check_mse_gradients(probe, *torch.tensor([[1.0, 2, 6], [1, 5, 3]], device=device))
-
-
-@pytest.mark.exercise("mse_loss")
-@pytest.mark.parametrize("shapes", [((3, 1), (3,)), ((2, 3), (2, 4))], ids=str)
-def test_mse_refuses_unequal_shapes(student, device, shapes):
+def test_mse_refuses_unequal_shapes(student, device):
     """Unequal shapes raise ValueError, even when they would broadcast."""
-    check_mse_refuses(student, shapes, device)
+    check_mse_refuses(student, [((3, 1), (3,)), ((2, 3), (2, 4)), ((2,), ())], device)
 
 
-def known_mean_fit(size, dtype, device):
-    """The mean's gradient is 2/n of half the sum's, so n/2 times the rate takes the same path."""
-    x, y, lr, path = known_fit(size, dtype, device)
-    return x, y, round(lr * len(x) / 2, 9), path
+@pytest.mark.exercise("fit_with_optimizer", weight=2)
+def test_fit_steps(student, device):
+    """Takes the right first steps on the mean squared error."""
+    check_first_steps(student.fit_with_optimizer, *known_problem(F32, device), 0.15, mean=True)
 
 
-@pytest.mark.exercise("fit_with_optimizer", weight=3)
-@pytest.mark.parametrize(("size", "dtype"), list(zip(KNOWN_FITS, (F32, F64))), ids=str)
-def test_fit_steps(student, device, size, dtype):
-    """Takes the right steps on the mean squared error."""
-    check_linear_fit(student.fit_with_optimizer, *known_mean_fit(size, dtype, device), mean=True)
+@pytest.mark.exercise("fit_with_optimizer")
+def test_fit_on_any_data(compare, device):
+    """Takes the right steps on awkward data, and over a longer run."""
+    problem = known_problem(F64, device)
+    check_any_fit(compare, "fit_with_optimizer", *problem, 0.15, mean=True, long_run=12)
 
 
 def fit_and_watch(module, x, y, w, b, lr, steps):
-    stepped = []
-    with register_optimizer_step_post_hook(lambda optimizer, *_: stepped.append(optimizer)):
-        return module.fit_with_optimizer(x, y, w, b, lr, steps), bool(stepped)
+    states = []  # before and after each step
+
+    def note(optimizer, *_):
+        if isinstance(optimizer, torch.optim.SGD):
+            states.append([p.tolist() for group in optimizer.param_groups for p in group["params"]])
+
+    with (
+        hooks.register_optimizer_step_pre_hook(note),
+        hooks.register_optimizer_step_post_hook(note),
+    ):
+        return module.fit_with_optimizer(x, y, w, b, lr, steps), states[::2] != states[1::2]
 
 
-def check_uses_optimizer(probe, *fit):
-    sentence = "No optimizer of PyTorch's took a step. Use torch.optim.SGD here."
-    check_tool_is_used(probe, fit_and_watch, sentence, *fit, mean=True)
+def check_uses_optimizer(probe, *args):
+    result, stepped = probe(fit_and_watch, *args)
+    assert_matches(result, linear_fit(*args, mean=True), rtol=1e-4)
+    assert stepped, "No optimizer of PyTorch's moved anything. Use torch.optim.SGD here."
 
 
 @pytest.mark.exercise("fit_with_optimizer")
 def test_fit_uses_the_optimizer(probe, device):
     """torch.optim.SGD makes the updates."""
-    check_uses_optimizer(probe, *known_mean_fit((3, 2), F32, device))
+    check_uses_optimizer(probe, *known_problem(F32, device), 0.15, 1)
 
 
 def valley(p, q):
@@ -126,7 +118,7 @@ def train(module, loss, params, settings, steps):
     return params
 
 
-def check_training(probe, loss, start, *settings, steps=3):
+def check_training(probe, loss, start, *settings):
     """settings are (lr,) or (lr, momentum)."""
     momentum = settings[1] if len(settings) > 1 else 0
     slips = [
@@ -144,33 +136,8 @@ def check_training(probe, loss, start, *settings, steps=3):
         "Before the first backward pass, .grad is None. zero_grad() has to allow for that.",
         raises="'NoneType' object has no attribute 'zero_'",
     )
-    # As lists, since these are any parameters, and no pair (w, b).
-    path = [list(params) for params in reference_path(loss, start, *settings, steps=steps)]
+    path = [train(torch.optim, loss, [p.clone() for p in start], settings, k) for k in range(4)]
     check_fit(lambda steps: probe(train, loss, path[0], settings, steps), path, slips)
-
-
-def step_with_gradients(module, params, rounds, lr, momentum):
-    sgd = module.SGD((p.requires_grad_() for p in params), lr, momentum)  # from a generator
-    for grads in rounds:
-        for p, grad in zip(params, grads):
-            p.grad = None if grad is None else grad.clone()
-        sgd.step()
-    sgd.zero_grad()
-    return params, [p.grad for p in params], all(p.is_leaf and p.requires_grad for p in params)
-
-
-def check_given_gradients(probe, params, rounds, lr, momentum, expected):
-    if any(grad is None for grads in rounds for grad in grads):
-        diagnose("A parameter may have no gradient. Skip it when .grad is None.", raises="NoneType")
-    values, grads, tracked_leaves = probe(step_with_gradients, params, rounds, lr, momentum)
-    assert not matches(values, params), (
-        "Nothing moved. Update in place, and keep list(params): a generator can be read only once."
-    )
-    assert_matches(values, expected)
-    assert tracked_leaves, "A parameter is no longer a tracked leaf. Update under torch.no_grad()."
-    assert all(grad is None or not grad.any() for grad in grads), (
-        "A gradient is still there after zero_grad(). Set each to None, or zero it."
-    )
 
 
 @pytest.mark.exercise("SGD", weight=2)
@@ -183,29 +150,88 @@ def test_sgd_trains(probe, device, settings, dtype):
     check_training(probe, valley, start, *settings)
 
 
+def step_with(module, params, rounds, lr, momentum):
+    """Steps once for each round of gradients, which are written into the same .grad each time."""
+    mode, kept = torch.is_grad_enabled(), True
+    sgd = module.SGD((p.requires_grad_() for p in params), lr, momentum)  # from a generator
+    for grads in rounds:
+        for p, grad in zip(params, grads):
+            fresh = grad is None or p.grad is None
+            p.grad = (grad if grad is None else grad.clone()) if fresh else p.grad.copy_(grad)
+        sgd.step()
+        for p, grad in zip(params, grads):
+            kept &= grad is None or (p.grad is not None and torch.equal(p.grad, grad))
+    sgd.zero_grad()
+    return {
+        "values": params,
+        "tracked leaves": all(p.is_leaf and p.requires_grad for p in params),
+        "step kept .grad": kept,
+        "zero_grad cleared .grad": not any(p.grad is not None and p.grad.any() for p in params),
+        "same grad mode": torch.is_grad_enabled() == mode,
+    }
+
+
+BROKEN_PROMISES = {
+    "tracked leaves": "A parameter is no longer a tracked leaf. Update under torch.no_grad().",
+    "step kept .grad": "step() changed a .grad. Only read it, and keep v in a tensor of its own.",
+    "zero_grad cleared .grad": "A gradient is still there after zero_grad(). Set each to None.",
+    "same grad mode": "Grad mode is not as it was. A torch.no_grad() block puts it back.",
+}
+
+
+def after_steps(params, rounds, lr, momentum):
+    """A gradient counts once at its own step, and momentum times less at each one after."""
+    values = []
+    for p, *grads in zip(params, *rounds):
+        latest_first = [grad for grad in reversed(grads) if grad is not None]
+        weights = accumulate(momentum**age for age in range(len(latest_first)))
+        values.append(p - lr * sum(map(mul, weights, latest_first)))
+    return {"values": values, **dict.fromkeys(BROKEN_PROMISES, True)}
+
+
+def check_steps(compare, params, rounds, lr, momentum, **options):
+    if any(grad is None for grads in rounds for grad in grads):
+        diagnose("A parameter may have no gradient. Skip it when .grad is None.", raises="NoneType")
+    diagnose(
+        "Nothing moved. Update in place, and keep list(params): a generator can be read only once.",
+        lambda seen: matches(seen["values"], params),
+    )
+    for promise, sentence in BROKEN_PROMISES.items():
+        diagnose(sentence, lambda seen, promise=promise: not seen[promise])
+    compare(step_with, after_steps, params, rounds, lr, momentum, **options)
+
+
 @pytest.mark.exercise("SGD")
-def test_sgd_takes_a_generator(probe, device):
-    """Takes its parameters from a generator, and zero_grad() clears every gradient."""
-    p, q, one, p_after, q_after = torch.tensor([[0.0], [5], [1], [-0.25], [5.25]], device=device)
+def test_sgd_follows_its_gradients(compare, device):
+    """Takes a generator, follows any gradients over a longer run, and clears them when asked."""
+    p, q, one, other = torch.tensor([[0.0, 2], [5, 3], [1, 1], [-2, 4]], device=device)
     diagnose(
         "Only the first step moved anything. Keep list(params): a generator can be read only once.",
-        lambda seen: matches(seen[0], [p - 0.1, q + 0.1]),
+        lambda seen: matches(seen["values"], [p - 0.1 * one, q - 0.1 * other]),
     )
-    check_given_gradients(probe, [p, q], [[one, -one]] * 2, 0.1, 0.5, [p_after, q_after])
+    others = {
+        "A gradient of zeros is not a missing one: the velocity carries the parameter on.": (
+            ([p], [[one], [0 * one]], 0.1, 0.5)
+        ),
+        "It works for 2 steps, and fails over 12.": ([p], [[one]] * 12, 0.1, 0.9),
+    }
+    rounds = [[one, other], [other, one]]
+    check_steps(compare, [p, q], rounds, 0.1, 0.5, also=others, no_grad=True, without=["sizes"])
 
 
 @pytest.mark.exercise("SGD")
-def test_sgd_skips_a_missing_gradient(probe, device):
+def test_sgd_skips_a_missing_gradient(compare, device):
     """A parameter without a gradient keeps its value and its velocity."""
-    p, q, one, p_after, q_after = torch.tensor([0, 0, 1, -0.25, -0.425], device=device)
+    p, q, one = torch.tensor([0.0, 0, 1], device=device)
     for ends_at, sentence in (
         (-0.275, "A missing gradient was taken for zero, so its parameter coasted on. Skip it."),
         (-0.225, "A skipped parameter's velocity decayed. Leave it as it is."),
         (-0.2, "A skipped parameter lost its velocity. Keep it for the next step."),
     ):
-        diagnose(sentence, lambda seen, at=ends_at: matches(seen[0], [one * at, q_after]))
-    rounds = [[one, one], [None, one], [one, one]]
-    check_given_gradients(probe, [p, q], rounds, 0.1, 0.5, [p_after, q_after])
+        diagnose(
+            sentence, lambda seen, at=ends_at: matches(seen["values"], [one * at, one * -0.425])
+        )
+    check_steps(compare, [p, q], [[one, one], [None, one], [one, one]], 0.1, 0.5, vary=False)
 
 
 def as_floats(line):
@@ -218,10 +244,9 @@ def check_calibrate(student, readings, celsius, best):
     def is_near(line, other):
         return all(abs(a - b) <= 1e-3 * abs(b) for a, b in zip(as_floats(line), other, strict=True))
 
-    def diverged(line):
+    def error(line, targets):
         mine, shift = as_floats(line)
-        worst = (mine * readings.double() + shift - celsius).abs().max()
-        return not worst < 1e6 * celsius.abs().max()  # NaN too
+        return (mine * readings.double() + shift - targets).square().mean().sqrt()
 
     def is_unconverted(line):
         low, high = readings.aminmax()
@@ -244,12 +269,17 @@ def check_calibrate(student, readings, celsius, best):
     diagnose(
         "The fit diverged: its steps are too long for readings of this scale. Standardize the "
         "readings by their own mean and deviation, and keep the rate well below 1.",
-        diverged,
+        lambda line: not error(line, celsius) < 1e6 * celsius.abs().max(),  # NaN too
     )
     diagnose(
-        "The line is not within 0.1% of the best. Descent crawls unless the readings are "
-        "standardized; if yours are, check the conversion back, and then take more steps.",
-        lambda line: len(line) == 2 and all(map(math.isfinite, as_floats(line))),
+        "The line is flat, at the mean temperature. That is the best fit when every prediction is "
+        "compared with every target: (n, 1) minus (n,) broadcasts to (n, n).",
+        lambda line: error(line, celsius.mean()) < 1e-3 * celsius.std(),
+    )
+    diagnose(
+        "The line is on its way, but not within 0.1% of the best. Descent crawls unless the "
+        "readings are standardized; if yours are, check the conversion back, or take more steps.",
+        lambda line: error(line, celsius) < error((0, 0), celsius),
     )
     line = student.calibrate(readings, celsius)
     assert isinstance(line, tuple | list) and all(map(is_one_number, line)), (
@@ -278,7 +308,7 @@ def test_calibrate_the_thermometer(student, device):
 @pytest.mark.exercise("calibrate")
 @pytest.mark.parametrize(
     ("unit", "zero", "degree", "dtype"),
-    [(1000, 500_000, 1, F32), (0.001, 0, 100, F64)],
+    [(1e6, 5e8, 1, F32), (0.001, 0, 100, F64)],
     ids=["large readings", "small readings"],
 )
 def test_calibrate_at_any_scale(student, device, unit, zero, degree, dtype):

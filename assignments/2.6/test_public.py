@@ -1,127 +1,132 @@
-"""The public tests of 2.6. Each check_ function holds an exercise's rule and its diagnoses."""
+"""The public tests of 2.6.
+
+`compare` tries its first example, those under `also`, and awkward variations of the first. Under
+`mistakes` are wrong answers: if yours agrees with one, you read its sentence.
+"""
 
 import math
+from itertools import chain, islice
 from math import nan
 
+import numpy as np
 import pytest
 import torch
-from contrast import blame
-from fits import TOLERANCE, Slip, check_fit, flat, linear_slips
+from fits import Slip, check_any_fit, check_fit, flat, known_problem, linear_fit, linear_slips
 from torch import float32, float64, int64
 
-from grader import assert_matches, diagnose, matches
+from grader import assert_matches, diagnose, unchanged
 
 
-def check_read_table(student, text, features, labels):
-    expected = torch.tensor(features, dtype=float32), torch.tensor(labels, dtype=float32)
-    diagnose(
-        "The labels lost an axis, but they should be a column: slice with -1: instead of -1.",
-        lambda out: out[1].ndim < 2 and matches(out[1].flatten(), expected[1].flatten()),
-    )
+def check_read_table(compare, *examples):
+    """Each example is a text, its rows, and perhaps what to say if it is the first to fail."""
+    tables = {text: torch.tensor(rows, dtype=float32) for text, rows, *_ in examples}
+
+    def changed(change=lambda part: part):
+        return lambda text: [change(part) for part in tables[text].tensor_split([-1], dim=1)]
+
     diagnose(
         "The tensors are not float32: NumPy reads float64, and Python ints make int64.",
         lambda out: out[0].dtype in (float64, int64),
     )
-    diagnose(
-        "The first row of numbers is missing: only the header is to be skipped.",
-        lambda out: matches(out, [part[1:] for part in expected]),
-    )
-    if any(part.isnan().any() for part in expected):
-        diagnose(
-            "Missing cells became 0, which passes for a measurement: make them NaN.",
-            lambda out: matches(out, [part.nan_to_num() for part in expected]),
-        )
-    assert_matches(student.read_table(text), expected)
+    mistakes = {
+        "The labels lost an axis, but they should be a column: slice with -1: instead of -1.": (
+            lambda text: (tables[text][:, :-1], tables[text][:, -1])
+        ),
+        "The first row of numbers is missing: only the header is to be skipped.": (
+            changed(lambda part: part[1:])
+        ),
+        "Missing cells became 0, which passes for a measurement: make them NaN.": (
+            changed(torch.nan_to_num)
+        ),
+    }
+    others = {
+        "".join(words) or f"It fails on {text!r}.": [text] for text, _, *words in examples[1:]
+    }
+    compare("read_table", changed(), examples[0][0], also=others, mistakes=mistakes, atol=0)
 
 
 @pytest.mark.exercise("read_table", weight=2)
-@pytest.mark.parametrize(
-    ("text", "features", "labels"),
-    [
-        ("a,b,y\n1,2.5,10\n-3,4,20\n5,0,30", [[1, 2.5], [-3, 4], [5, 0]], [[10], [20], [30]]),
-        ("x,y\n7,8", [[7]], [[8]]),
-    ],
-)
-def test_read_table(student, text, features, labels):
+def test_read_table(compare):
     """Splits the rows into features and a column of labels."""
-    check_read_table(student, text, features, labels)
+    check_read_table(
+        compare,
+        ("a,b,y\n1,2.5,10\n-3,4,20\n5,0,30", [[1, 2.5, 10], [-3, 4, 20], [5, 0, 30]]),
+        ("x,y\n7,8", [[7, 8]]),
+        ("0,1\n1e-9,-.5\n1e-9,-.5", [[1e-9, -0.5], [1e-9, -0.5]]),
+    )
 
 
 @pytest.mark.exercise("read_table")
-def test_read_table_blank_lines(student):
+def test_read_table_blank_lines(compare):
     """Skips blank lines."""
-    check_read_table(student, "x,y\n1,2\n3,4", [[1], [3]], [[2], [4]])
-    blame("The same table works without its blank lines and final newline: skip empty lines.")
-    check_read_table(student, "x,y\n\n1,2\n\n3,4\n", [[1], [3]], [[2], [4]])
+    advice = "The same table works without its blank lines and final newline: skip empty lines."
+    rows = [[1, 2], [3, 4]]
+    check_read_table(compare, ("x,y\n1,2\n3,4", rows), ("x,y\n\n1,2\n\n3,4\n", rows, advice))
 
 
 @pytest.mark.exercise("read_table")
-def test_read_table_missing_cells(student):
+def test_read_table_missing_cells(compare):
     """Reads an empty cell, and nan in any letter case, as NaN."""
-    features, labels = [[nan, 2], [4, nan], [7, 8]], [[3], [6], [nan]]
-    check_read_table(student, "a,b,y\nnan,2,3\n4,NaN,6\n7,8,NAN", features, labels)
-    diagnose("Cells that say nan work, but an empty one raises: make it NaN as well.", raises="")
-    check_read_table(student, "a,b,y\n,2,3\n4,,6\n7,8,", features, labels)
+    rows = [[nan, 2, 3], [4, nan, 6], [7, 8, nan]]
+    empty = "Cells that say nan work, but an empty one raises or is misread: make it NaN as well."
+    check_read_table(
+        compare,
+        ("a,b,y\nnan,2,3\n4,NaN,6\n7,8,NAN", rows),
+        ("a,b,y\n,2,3\n4,,6\n7,8,", rows, empty),
+        ("x,y\n1,2\n,", [[1, 2], [nan, nan]], "A row of empty cells is a row, not a blank line."),
+    )
 
 
-def check_fill_missing(student, features, expected):
-    gaps = features.isnan()
-    fillable = gaps & ~expected.isnan()
+def fill_missing(features):
+    """The rule, as a plain loop."""
+    columns = []
+    for column in features.T.tolist():
+        known = [value for value in column if not math.isnan(value)]
+        mean = math.fsum(known) / len(known) if known else nan
+        columns.append([mean if math.isnan(value) else value for value in column])
+    return features.new_tensor(columns).T
 
-    def filled_with(values):
-        return lambda out: (
-            matches(out[fillable], values.expand_as(features)[fillable])
-            and not matches(out[fillable], expected[fillable])
-        )
 
-    diagnose(
-        "The gaps are still NaN. Nothing equals NaN, so find it with isnan; and a plain mean "
-        "over NaN is NaN, so use nanmean.",
-        filled_with(features),
-    )
-    diagnose(
-        "The gaps became 0: each should take the mean of its column.",
-        filled_with(features.new_zeros(())),
-    )
-    diagnose(
-        "The gaps took the mean of the whole table: take one for each column, along axis 0.",
-        filled_with(features.nanmean()),
-    )
-    diagnose(
-        "The gaps took the mean of their row: the mean of a column runs along axis 0.",
-        filled_with(features.nanmean(1, keepdim=True)),
-    )
-    diagnose(
-        "The missing cells counted as zeros in the mean: divide by the count of real numbers.",
-        filled_with(features.nansum(0) / len(features)),
-    )
-    diagnose(
-        "A column of nothing but NaN was filled: it has no mean, so it stays NaN.",
-        lambda out: expected.isnan().any() and not out[expected.isnan()].isnan().any(),
-    )
-    assert_matches(student.fill_missing(features), expected)
+def filled_with(values):
+    return lambda x: torch.where(x.isnan(), values(x), x)
+
+
+FILLING = {
+    "The gaps are still NaN. Nothing equals NaN, so find it with isnan; and a plain mean over NaN "
+    "is NaN, so use nanmean.": torch.clone,
+    "The gaps became 0: each should take the mean of its column.": torch.nan_to_num,
+    "The gaps took the mean of the whole table: take one for each column, along axis 0.": (
+        filled_with(torch.nanmean)
+    ),
+    "The gaps took the mean of their row: the mean of a column runs along axis 0.": (
+        filled_with(lambda x: x.nanmean(1, keepdim=True))
+    ),
+    "The missing cells counted as zeros in the mean: divide by the count of real numbers.": (
+        filled_with(lambda x: x.nansum(0) / len(x))
+    ),
+    "A column of nothing but NaN was filled: it has no mean, so it stays NaN.": (
+        lambda x: fill_missing(x).nan_to_num()
+    ),
+}
 
 
 @pytest.mark.exercise("fill_missing", weight=2)
-@pytest.mark.parametrize(
-    ("features", "expected", "dtype"),
-    [
-        ([[1, 10], [nan, 40], [4, nan]], [[1, 10], [2.5, 40], [4, 25]], float32),
-        ([[0], [nan], [1], [nan], [8]], [[0], [3], [1], [3], [8]], float64),
-        ([[5, 0, -1]], [[5, 0, -1]], float32),
-    ],
-)
-def test_fill_missing(student, device, features, expected, dtype):
+def test_fill_missing(compare, device):
     """Fills each gap with the mean of its column."""
-    tables = (torch.tensor(rows, dtype=dtype, device=device) for rows in (features, expected))
-    check_fill_missing(student, *tables)
+    tables = [
+        [[1, 10], [nan, 40], [4, nan]],
+        [[0, -2], [nan, nan], [1, 0], [nan, 2], [1, nan], [8, 0]],
+        [[5.0, 0, -1]],
+    ]
+    first, *others = ([torch.tensor(table, device=device)] for table in tables)
+    compare("fill_missing", fill_missing, *first, also=others, dtypes=[float64], mistakes=FILLING)
 
 
 @pytest.mark.exercise("fill_missing")
-def test_fill_missing_empty_column(student, device):
+def test_fill_missing_empty_column(compare, device):
     """Leaves a column of nothing but NaN as it is."""
     features = torch.tensor([[nan, 2, 7], [nan, nan, 1]], device=device)
-    check_fill_missing(student, features, features.new_tensor([[nan, 2, 7], [nan, 2, 1]]))
+    compare("fill_missing", fill_missing, features, vary=False, mistakes=FILLING)
 
 
 def numbered(shape, first, device, dtype=float32):
@@ -147,7 +152,7 @@ def is_pair(batch):
 
 
 def check_data_iter(student, features, labels, *batch_size):
-    """Checks one epoch, and returns the row numbers of each batch."""
+    """Checks one epoch."""
     n, size = len(features), batch_size[0] if batch_size else 4
     diagnose(
         "The parameters are in another order: features come first, then labels, then batch_size.",
@@ -171,40 +176,18 @@ def check_data_iter(student, features, labels, *batch_size):
         diagnose(size_fault(sizes, expected), lambda out: True)
     assert_matches({"batch sizes": sizes}, {"batch sizes": expected})
 
-    rows = features.tolist()
-    seen = [row for x, _ in batches for row in x.tolist()]
-    assert all(row in rows for row in seen), "A batch holds a row that is not a row of features."
-    assert sorted(seen) == sorted(rows), (
+    given = sorted(zip(features.tolist(), labels.tolist()))
+    seen = [pair for x, y in batches for pair in zip(x.tolist(), y.tolist())]
+    rows, seen_rows = [row for row, _ in given], [row for x, _ in batches for row in x.tolist()]
+    assert all(row in rows for row in seen_rows), "A batch holds a row that features does not."
+    assert sorted(seen_rows) == rows, (
         "Some rows came twice and others never: draw one permutation for the whole epoch. "
         "randint repeats rows, and so does random.shuffle on a tensor."
     )
-
-    order = [[rows.index(row) for row in x.tolist()] for x, _ in batches]
-    diagnose(
-        "Rows came with the labels of other rows: index both tensors with the same row numbers.",
-        lambda out: any(y.tolist() != labels[i].tolist() for (_, y), i in zip(batches, order)),
+    assert sorted(seen) == given and [len(y) for _, y in batches] == sizes, (
+        "Rows came with the labels of other rows: index both tensors with the same row numbers."
     )
-    assert_matches(batches, [(features[i], labels[i]) for i in order])
-    return order
-
-
-def check_data_iter_shuffles(student, features, labels, batch_size):
-    """By chance, 30 rows in batches of 10 fail under one run in 10**11. Use no fewer."""
-
-    def groups(order):
-        return sorted(map(sorted, order))
-
-    unshuffled = [part.tolist() for part in torch.arange(len(features)).split(batch_size)]
-    first = check_data_iter(student, features, labels, batch_size)
-    assert first != unshuffled, "The rows come in their original order: index with shuffled ones."
-    assert groups(first) != unshuffled, (
-        "Each batch holds rows that were neighbours: shuffle all the rows, then cut the batches."
-    )
-    second = check_data_iter(student, features, labels, batch_size)
-    assert groups(second) != groups(first), (
-        "Two calls gave the same batches: shuffle on each call, and do not seed there. "
-        "A new torch.Generator() always starts from the same seed."
-    )
+    assert_matches({x.device for batch in batches for x in batch}, {features.device})
 
 
 @pytest.mark.exercise("data_iter")
@@ -214,38 +197,61 @@ def test_data_iter_default(student, device):
 
 
 @pytest.mark.exercise("data_iter", weight=2)
-@pytest.mark.parametrize(
-    ("shape", "dtype", "label_shape", "batch_size"),
-    [((6, 2), float32, (6,), 3), ((3, 1), float64, (3, 2), 5), ((2, 3, 4), float32, (2,), 1)],
-)
-def test_data_iter_sizes(student, device, shape, dtype, label_shape, batch_size):
-    """Follows batch_size, and keeps the shapes and dtypes."""
-    features, labels = numbered(shape, 0, device, dtype), numbered(label_shape, 100, device, int64)
-    check_data_iter(student, features, labels, batch_size)
+def test_data_iter_sizes(student, device):
+    """Follows batch_size, and keeps the shapes and dtypes, and rows that are alike."""
+    for features, label_shape, batch_size in [
+        (numbered((2, 6), 0, device).T // 2 / 10, (6,), 3),
+        (numbered((3, 1), -1, device, float64), (3, 2), 5),
+        (numbered((2, 3, 4), 0, device), (2,), 1),
+    ]:
+        check_data_iter(student, features, numbered(label_shape, 10**9, device, int64), batch_size)
+
+
+def many_epochs(module, n, batch_size, epochs):
+    """The rows of each batch of each epoch, for a table whose rows hold their own numbers."""
+    rows = torch.arange(n)
+    features, labels = unchanged(rows[:, None].float(), "features"), unchanged(rows, "labels")
+    runs = [list(islice(module.data_iter(features, labels, batch_size), n)) for _ in range(epochs)]
+    return [np.concatenate([y.numpy() for _, y in batches]) for batches in runs]
+
+
+def check_data_iter_mixes(student, probe, n):
+    """Judges 40 epochs of 41 to 45 rows in batches of 10, by which batch each row lands in.
+
+    A fair shuffle fails one of these checks in about one run out of a billion.
+    """
+    check_data_iter(student, numbered((n, 1), 0, "cpu"), numbered((n,), 100, "cpu"), 10)
+    orders = np.array(probe(many_epochs, n, 10, 40))
+    assert (np.sort(orders) == np.arange(n)).all(), (
+        "A batch changed after it was yielded, or a later epoch lost rows: make each batch anew."
+    )
+    assert (orders != np.arange(n)).any(), (
+        "The rows come in their original order: index with shuffled ones."
+    )
+    batch_of = orders.argsort() // 10  # for each epoch and each row
+    together = (batch_of[:, :, None] == batch_of[:, None]).sum(0)
+    assert together[0, :10].min() < 40, (
+        "Each batch holds rows that were neighbours: shuffle all the rows, then cut the batches."
+    )
+    assert len({tuple(epoch) for epoch in batch_of.tolist()}) == 40, (
+        "Two calls gave the same batches: shuffle on each call, and do not seed there. "
+        "A new torch.Generator() always starts from the same seed."
+    )
+    assert np.triu(together, 1).max() <= 30, (
+        "The shuffle mixes badly: some rows nearly always share a batch. Draw a whole permutation."
+    )
+    visits = (batch_of[:, :, None] == np.arange(5)).sum(0)
+    fair = 40 * np.bincount(np.arange(n) // 10) / n
+    assert visits.max() <= 30 and ((visits - fair) ** 2 / fair).sum() < 350, (
+        "The shuffle mixes badly: some rows keep landing in the same batches. Draw a whole "
+        "permutation."
+    )
 
 
 @pytest.mark.exercise("data_iter", weight=2)
-def test_data_iter_shuffles(student, device):
-    """Shuffles the rows anew on each call."""
-    features, labels = numbered((30, 1), 0, device), numbered((30,), 100, device)
-    check_data_iter_shuffles(student, features, labels, 10)
-
-
-# Three batches (x, y), and the values of w and b at the start and after a step on each.
-BATCHES = [
-    ([[1, 2], [2, 0], [0, -1], [-1, 1]], [[4], [1], [-2], [0]]),
-    ([[1, 1], [3, -1]], [[2], [-1]]),
-    ([[-2, 1]], [[1]]),
-]
-LR = 0.1
-PATH = [[1, -1, 2], [0.85, -0.45, 1.75], [-0.89, 0.11, 1.16], [-0.07, -0.3, 0.75]]
-SECOND_BATCH_ALONE = [-1.1, -0.3, 1.3]
-
-
-def known_fit(device, dtype):
-    batches = [[torch.tensor(t, dtype=dtype, device=device) for t in batch] for batch in BATCHES]
-    rows = torch.tensor(PATH, dtype=dtype, device=device)
-    return batches, [(row[:-1, None].clone(), row[-1:].clone()) for row in rows]
+def test_data_iter_shuffles(student, probe):
+    """Shuffles the rows well, and anew on each call."""
+    check_data_iter_mixes(student, probe, 43)
 
 
 def serving(*epochs):
@@ -254,52 +260,71 @@ def serving(*epochs):
 
     def make_batches():
         calls.append(None)
-        return (tuple(batch) for batch in epochs[(len(calls) - 1) % len(epochs)])
+        batches = epochs[(len(calls) - 1) % len(epochs)]
+        return ((unchanged(x, "A batch's x"), unchanged(y, "A batch's y")) for x, y in batches)
 
+    make_batches.calls = calls
     return make_batches
 
 
-def check_fit_epochs(probe, epochs, w, b, lr, expected):
-    def count_calls(module, make_batches, w, b, lr, epochs):
-        calls = []
-
-        def counted():
-            calls.append(None)
-            return make_batches()
-
-        result = module.fit_minibatch(counted, w, b, lr, epochs)
-        return {"result": result, "calls of make_batches": len(calls)}
-
-    diagnose(
-        "make_batches is not called once for each epoch: call it inside the loop over epochs, "
-        "for each call shuffles anew and its batches can be read only once.",
-        lambda out: out["calls of make_batches"] != len(epochs),
+def fit_epochs(module, epochs, w, b, lr):
+    make_batches = serving(*epochs)
+    result = module.fit_minibatch(
+        make_batches, unchanged(w, "w"), unchanged(b, "b"), lr, len(epochs)
     )
-    assert_matches(
-        probe(count_calls, serving(*epochs), w, b, lr, len(epochs)),
-        {"result": expected, "calls of make_batches": len(epochs)},
-        **TOLERANCE,
-    )
+    return {"result": result, "one call for each epoch": len(make_batches.calls) == len(epochs)}
+
+
+def after_epochs(epochs, w, b, lr):
+    for x, y in chain(*epochs):
+        w, b = linear_fit(x, y, w, b, lr, 1, mean=True)
+    return {"result": (w, b), "one call for each epoch": True}
+
+
+def known_batches(dtype, device):
+    batches = [
+        ([[1, 2], [2, 0], [0, -1], [-1, 1]], [[4], [1], [-2], [0]]),
+        ([[1, 1], [3, -1]], [[2], [-1]]),
+        ([[-2, 1]], [[1]]),
+    ]
+    return [[torch.tensor(part, dtype=dtype, device=device) for part in batch] for batch in batches]
 
 
 @pytest.mark.exercise("fit_minibatch", weight=2)
 def test_fit_minibatch_steps(student, device):
     """Takes one step on the mean squared error of each batch."""
-    batches, path = known_fit(device, float32)
+    batches, start = known_batches(float32, device), known_problem(float32, device)[2:]
+    path = [after_epochs([batches[:steps]], *start, 0.1)["result"] for steps in range(4)]
 
     def fit(steps):
-        make_batches = serving(batches[: max(steps, 1)])
-        return student.fit_minibatch(make_batches, *path[0], LR, min(steps, 1))
+        return student.fit_minibatch(serving(batches[: max(steps, 1)]), *start, 0.1, min(steps, 1))
 
     # One step at the end of an epoch of two batches: on the second, or on both gradients.
-    missed = torch.tensor(SECOND_BATCH_ALONE, dtype=float64) - flat(path[2])
+    missed = flat(linear_fit(*batches[1], *start, 0.1, 1, mean=True)) - flat(path[2])
     once = "There was one step for the whole epoch: update w and b inside the loop over batches."
-    slips = [*linear_slips(*batches[0], LR, mean=True), *(Slip(2, k, once, missed) for k in (0, 1))]
+    slips = [*linear_slips(*batches[0], 0.1, True), *(Slip(2, k, once, missed) for k in (0, 1))]
     check_fit(fit, path, slips)
 
 
 @pytest.mark.exercise("fit_minibatch")
-def test_fit_minibatch_epochs(probe, device):
+def test_fit_minibatch_epochs(compare, device):
     """Asks for new batches in each epoch, and carries on from the last."""
-    batches, path = known_fit(device, float64)
-    check_fit_epochs(probe, [batches[:1], batches[1:]], *path[0], LR, path[3])
+    diagnose(
+        "make_batches is not called once for each epoch: call it inside the loop over epochs, "
+        "for each call shuffles anew and its batches can be read only once.",
+        lambda out: not out["one call for each epoch"],
+    )
+    batches, start = known_batches(float64, device), known_problem(float64, device)[2:]
+    compare(fit_epochs, after_epochs, [batches[:1], batches[1:]], *start, 0.1, vary=False)
+
+
+def fit_one_batch(module, x, y, w, b, lr, epochs):
+    unchanged([x, y, w, b], "One of x, y, w and b")
+    return module.fit_minibatch(lambda: iter([(x, y)]), w, b, lr, epochs)
+
+
+@pytest.mark.exercise("fit_minibatch")
+def test_fit_minibatch_on_any_data(compare, device):
+    """Takes the right steps on awkward data, and over many epochs."""
+    problem = known_problem(float64, device)
+    check_any_fit(compare, fit_one_batch, *problem, 0.15, mean=True, long_run=12)

@@ -90,7 +90,9 @@ class Tolerances:
         if _is_whole(expected):
             return 0, 0
         epsilon, rtol = max(self._coarsest, _precision(expected))
-        rtol = rtol if self._rtol is None else self._rtol
+        asks_too_much = "dtype" in self._variation.traits and 0 < (self._rtol or 0) < rtol
+        if self._rtol is not None and not asks_too_much:  # it was chosen for the given dtype
+            rtol = self._rtol
         if self._atol is not None and not self._variation.has_new_values:
             return rtol, self._atol
         asked = (self._atol or 0) * max(self._variation.scale, 1)

@@ -61,4 +61,4 @@ def forces_then_copies(x):
 def forks_the_generator(shape, seed):
     with torch.random.fork_rng():
         torch.manual_seed(seed)
-        return torch.randn(*shape)
+        return torch.empty(shape).normal_()

@@ -1,201 +1,227 @@
-"""The hidden tests of 2.2: the public rules on other inputs."""
+"""The hidden tests of 2.2: the public rules on other inputs.
+
+An exercise that passes no hidden test earns nothing, so the larger ones have a plain test beside
+the awkward one.
+"""
+
+from functools import partial
 
 import pytest
 import test_public as public
+import torch
+from probes import check_result_is_new
 from test_public import every_other, gather_inputs, numbers, scatter_inputs, strided
-from torch import float32, float64, int32, int64
+from torch import float64, int32, int64
+
+# For answers that only move values. Any detour through another dtype shows.
+EXACT = {"rtol": 0, "atol": 0, "dtypes": [torch.float32, int32]}
+BILLION = 10**9  # float32 cannot tell its neighbours apart
+
+
+@pytest.fixture
+def randn(device):
+    return partial(torch.randn, dtype=float64, device=device)
 
 
 @pytest.mark.exercise("linspace", weight=2)
-@pytest.mark.parametrize(("start", "end", "steps"), [(1.5, 1.5, 3), (-3, 4, 2), (5.0, -2.25, 11)])
-def test_linspace(student, start, end, steps):
+def test_linspace(compare, probe):
     """Spaces other ranges evenly."""
-    public.check_linspace(student, start, end, steps)
+    others = [(-3, 4, 2), (5, 0, 4), (0, 1, 50), (1.0, 1.3, 4), (-2e-8, 3e-8, 6), (1e6, 7e6, 10)]
+    compare("linspace", torch.linspace, 5.5, -2.25, 11, also=others)
+    check_result_is_new(probe, "linspace", (0.0, 2.0, 2), torch.tensor([0.0, 2]))
 
 
 @pytest.mark.exercise("linspace")
-def test_linspace_one_step(student):
-    """Gives just the start of another range."""
-    public.check_linspace(student, -4, 9.5, 1)
+def test_linspace_without_a_gap(compare):
+    """Gives just the start of other ranges."""
+    compare("linspace", torch.linspace, -4, 9.5, 1, also=[(0.25, -1, 1), (0, 3, 1), (-2, -2, 4)])
 
 
 @pytest.mark.exercise("eye")
-@pytest.mark.parametrize(("rows", "columns"), [(1, 3), (4, 1), (6, 5)])
-def test_eye(student, rows, columns):
+def test_eye(compare, probe):
     """Builds matrices of other sizes."""
-    public.check_eye(student, rows, columns)
-
-
-@pytest.mark.exercise("channels_last", weight=2)
-@pytest.mark.parametrize(("shape", "dtype"), [((3, 1, 4, 2), int64), ((2, 5, 4, 3), float64)])
-def test_channels_last(student, device, shape, dtype):
-    """Converts images of other sizes."""
-    public.check_channels_last(student, numbers(shape, device, dtype))
-
-
-@pytest.mark.exercise("channels_last")
-def test_channels_last_is_a_view(probe, device):
-    """Shares the memory of other images."""
-    public.check_channels_last_is_a_view(probe, numbers((2, 4, 5, 3), device, float64))
-
-
-@pytest.mark.exercise("flatten_rows")
-@pytest.mark.parametrize(("shape", "dtype"), [((4, 1), int32), ((3, 2, 1, 5, 4), float32)])
-def test_flatten_rows(student, device, shape, dtype):
-    """Flattens other shapes."""
-    public.check_flatten_rows(student, shape, device, dtype)
-
-
-@pytest.mark.exercise("flatten_rows")
-def test_flatten_rows_not_contiguous(student, device):
-    """Flattens another tensor that is not contiguous."""
-    public.check_flatten_rows(student, (4, 3, 2, 5), device, float64, contiguous=False)
-
-
-@pytest.mark.exercise("stack")
-@pytest.mark.parametrize(
-    ("count", "shape", "dim", "dtype"),
-    [(4, (3, 2), 2, int32), (2, (1, 3), -3, float32), (5, (2, 3, 4), -2, float64)],
-)
-def test_stack(student, device, count, shape, dim, dtype):
-    """Stacks other tensors along other axes."""
-    public.check_stack(student, count, shape, dim, device, dtype)
-
-
-@pytest.mark.exercise("masked_select")
-def test_masked_select(student, device):
-    """Selects from another shape."""
-    x, mask = numbers((3, 1, 4), device, float64), every_other((3, 1, 4), device)
-    public.check_masked_select(student, x, mask)
-
-
-@pytest.mark.exercise("masked_select", weight=2)
-@pytest.mark.parametrize(("x_shape", "mask_shape"), [((3, 2, 4), (3, 1, 4)), ((4, 1), (2, 1, 3))])
-def test_masked_select_broadcasts(student, device, x_shape, mask_shape):
-    """Broadcasts other shapes, both ways."""
-    x, mask = numbers(x_shape, device, int32), every_other(mask_shape, device)
-    public.check_masked_select(student, x, mask)
-
-
-@pytest.mark.exercise("gather", weight=2)
-@pytest.mark.parametrize(
-    ("shape", "dim", "index_shape"), [((1, 4), 0, (3, 4)), ((4, 5), 1, (4, 3))]
-)
-def test_gather_matrix(student, device, shape, dim, index_shape):
-    """Picks from other matrices."""
-    public.check_gather(student, *gather_inputs(shape, dim, index_shape, device))
-
-
-@pytest.mark.exercise("gather", weight=3)
-@pytest.mark.parametrize(
-    ("shape", "dim", "index_shape", "dtype"),
-    [
-        ((5,), -1, (7,), int32),
-        ((3, 4, 2), -2, (3, 5, 2), float64),
-        ((4, 2, 3, 1), 2, (4, 2, 2, 1), float32),
-    ],
-)
-def test_gather(student, device, shape, dim, index_shape, dtype):
-    """Picks from other ranks and dtypes, along other axes."""
-    public.check_gather(student, *gather_inputs(shape, dim, index_shape, device, dtype))
-
-
-@pytest.mark.exercise("gather", weight=2)
-def test_gather_smaller_index(student, device):
-    """Picks with a smaller index from an x that is not contiguous."""
-    x, dim, index = gather_inputs((5, 3, 4), 0, (6, 1, 3), device)
-    public.check_gather(student, strided(x), dim, index)
-
-
-@pytest.mark.exercise("gather")
-def test_gather_gradient(probe, device):
-    """Passes gradients back through three axes."""
-    public.check_gather_gradient(probe, *gather_inputs((2, 4, 3), 0, (5, 4, 3), device, float64))
-
-
-@pytest.mark.exercise("scatter")
-def test_scatter_matrix(student, device):
-    """Writes into another matrix."""
-    public.check_scatter(student, *scatter_inputs((5, 1), 0, (3, 1), (3, 1), device))
-
-
-@pytest.mark.exercise("scatter", weight=3)
-@pytest.mark.parametrize(
-    ("shape", "dim", "index_shape", "src_shape", "dtype"),
-    [
-        ((6,), -1, (3,), (5,), int32),
-        ((3, 5, 4), -3, (2, 4, 3), (4, 6, 5), float64),
-        ((2, 3, 1, 4), 3, (2, 2, 1, 3), (2, 3, 2, 3), float32),
-    ],
-)
-def test_scatter(student, device, shape, dim, index_shape, src_shape, dtype):
-    """Writes into other shapes, along other axes."""
-    inputs = scatter_inputs(shape, dim, index_shape, src_shape, device, dtype)
-    public.check_scatter(student, *inputs)
-
-
-@pytest.mark.exercise("broadcast_pair", weight=3)
-@pytest.mark.parametrize(
-    ("a_shape", "b_shape"), [((3, 2), ()), ((2, 4), (2, 4)), ((5, 1, 1), (2, 1, 1, 3))]
-)
-def test_broadcast_pair(probe, device, a_shape, b_shape):
-    """Stretches other shapes, without copying."""
-    a, b = numbers(a_shape, device, int32), numbers(b_shape, device, float64)
-    public.check_broadcast_pair(probe, a, b)
-
-
-@pytest.mark.exercise("broadcast_pair")
-@pytest.mark.parametrize(("a_shape", "b_shape"), [((3,), (3, 2)), ((6, 1, 4), (3, 5, 4))])
-def test_broadcast_pair_refuses(student, device, a_shape, b_shape):
-    """Refuses other shapes that do not fit."""
-    a, b = numbers(a_shape, device), numbers(b_shape, device)
-    public.check_broadcast_pair_refuses(student, a, b)
+    compare("eye", torch.eye, 6, 5, also=[(1, 3), (4, 1), (7, 2), (2, 7), (4, 4), (260, 3)])
+    check_result_is_new(probe, "eye", (4, 4), torch.eye(4))
 
 
 @pytest.mark.exercise("addcdiv")
-@pytest.mark.parametrize(
-    ("shapes", "value", "dtype"),
-    [([(2, 4), (4,), (1,)], -0.25, float64), ([(3, 1), (2, 1, 4), (3, 4)], 3.0, float32)],
-)
-def test_addcdiv(student, device, shapes, value, dtype):
+def test_addcdiv(compare, randn):
     """Combines other shapes and values."""
-    public.check_addcdiv(student, shapes, value, device, dtype)
+    x, above, below = randn(2, 4), randn(4), randn(2, 1)
+    others = [
+        (randn(3, 1), randn(2, 1, 4), randn(3, 4), 3.0),
+        (randn(()), randn(()), randn(3), 1),
+        (x, above * 1e-12, below * 1e-12, -1.0),
+        (x * 0 + 1e4, above * 0 - 1e4, below * 0 + 1.0001, 1.0),
+    ]
+    compare("addcdiv", public.addcdiv, x, above, below, -0.25, also=others, dtypes=[torch.float32])
+
+
+@pytest.mark.exercise("channels_last", weight=2)
+def test_channels_last(compare, randn):
+    """Converts images of other sizes."""
+    others = [[randn(2, 3, 4, 4)], [randn(2, 4, 5, 3)], [randn(1, 1, 1, 1)]]
+    compare("channels_last", public.channels_last, randn(2, 5, 4, 3), also=others, **EXACT)
+
+
+@pytest.mark.exercise("channels_last")
+def test_channels_last_is_a_view(compare, randn):
+    """Shares the memory of other images."""
+    public.check_channels_last_is_a_view(compare, randn(2, 4, 5, 3))
+
+
+@pytest.mark.exercise("flatten_rows")
+def test_flatten_rows(compare, randn, device):
+    """Flattens other shapes, contiguous or not."""
+    others = [[randn(4, 1)], [randn(1, 1)], [randn(3, 2).T], [randn(2, 1, 3).expand(2, 4, 3)]]
+    others.append([numbers((2, 2, 2), device, int64) + BILLION])
+    compare("flatten_rows", public.flatten_rows, randn(3, 2, 1, 5, 4), also=others, **EXACT)
+
+
+@pytest.mark.exercise("broadcast_pair", weight=3)
+def test_broadcast_pair(compare, device):
+    """Stretches other shapes, without copying."""
+    shapes = [((3, 2), ()), ((2, 4), (2, 4)), ((5, 1, 1), (2, 1, 1, 3)), ((4,), (4, 1))]
+    public.check_broadcast_pair(compare, [*shapes, ((), ()), ((1,), (1, 1))], device)
+
+
+@pytest.mark.exercise("broadcast_pair")
+def test_broadcast_pair_refuses(student, device):
+    """Refuses other shapes that do not fit."""
+    shapes = [((3,), (3, 2)), ((6, 1, 4), (3, 5, 4)), ((6,), (2, 3))]
+    public.check_broadcast_pair_refuses(student, shapes, device)
+
+
+@pytest.mark.exercise("stack")
+def test_stack(compare, randn, device):
+    """Stacks other tensors along other axes."""
+    twice = randn(2)
+    others = [
+        (list(randn(2, 1, 3)), -3),
+        (list(randn(5, 2, 3, 4)), -2),
+        (list(randn(3, 3, 3)), -1),
+        (list(randn(4)), -1),
+        ([randn(3)], 0),
+        ([twice, -twice, twice], 1),
+        (list(numbers((2, 2), device, int64) + BILLION), 0),
+    ]
+    compare("stack", torch.stack, list(randn(4, 3, 2)), 2, also=others, **EXACT)
+
+
+@pytest.mark.exercise("masked_select")
+def test_masked_select(compare, randn, device):
+    """Selects from other tensors."""
+    x, mask = randn(3, 1, 4), every_other((3, 1, 4), device)
+    others = [(x.sign().relu(), mask | True), (x, mask & False), (x, x == x.max())]
+    compare("masked_select", torch.masked_select, x, mask, also=others, **EXACT)
+
+
+@pytest.mark.exercise("masked_select", weight=2)
+def test_masked_select_broadcasts(compare, randn, device):
+    """Broadcasts other shapes, both ways."""
+    shapes = [((3, 2, 4), (3, 1, 4)), ((4, 1), (2, 1, 3)), ((3, 3), (3,)), ((3, 1), (1, 3))]
+    shapes += [((4,), (4, 1)), ((2, 3), ()), ((), ()), ((), (3,))]
+    first, *others = [(randn(x), every_other(mask, device)) for x, mask in shapes]
+    compare("masked_select", torch.masked_select, *first, also=others, vary=False)
 
 
 @pytest.mark.exercise("clamp_")
-@pytest.mark.parametrize(
-    ("shape", "low", "high", "dtype"),
-    [((7,), 0, 0, int32), ((4, 3), -7.5, -2.25, float32), ((2, 1, 5), 1.75, 7.5, float64)],
-)
-def test_clamp(probe, device, shape, low, high, dtype):
+def test_clamp(compare, randn, device):
     """Clamps other tensors to other ranges, in place."""
-    public.check_clamp(probe, numbers(shape, device, dtype), low, high)
+    whole = numbers((7,), device, int64)
+    others = [
+        (whole.int(), 0, 0),
+        (whole, -6, -2),
+        (whole + BILLION, BILLION - 3, BILLION + 3),
+        (randn(()) - 9, -0.3, 0),
+        (randn(4, 5)[:, ::2], 0.0, 0.3),
+        (whole.float() * 1e30, 0.5, 1.5),
+    ]
+    right = partial(public.clamp_in_place, torch)
+    compare(public.clamp_in_place, right, randn(2, 3, 4), -0.3, 0.7, also=others)
+
+
+@pytest.mark.exercise("gather", weight=2)
+def test_gather_matrix(compare, device):
+    """Picks from other matrices."""
+    inputs, other = (
+        gather_inputs((1, 4), 0, (3, 4), device),
+        gather_inputs((4, 5), 1, (4, 3), device),
+    )
+    compare("gather", torch.gather, *inputs, also=[other], vary=False)
+
+
+@pytest.mark.exercise("gather", weight=5)
+def test_gather(compare, randn, device):
+    """Picks from other ranks, dtypes and strides, along other axes, with a smaller index."""
+    shapes = [((5,), -1, (7,)), ((4, 2, 3, 1), 2, (4, 2, 2, 1)), ((5, 3, 4), 0, (6, 1, 3))]
+    shapes += [((3, 3, 3), -1, (3, 3, 3)), ((3, 3, 3), 0, (2, 2, 2)), ((1, 1), -2, (1, 1))]
+    others = [gather_inputs(*sizes, device) for sizes in shapes]
+    x, dim, index = gather_inputs((3, 4, 2), -2, (2, 5, 2), device, int64)
+    others.append((strided(x) + BILLION, dim, index))
+    compare("gather", torch.gather, randn(3, 4, 2), dim, index, also=others, **EXACT)
+
+
+@pytest.mark.exercise("gather")
+def test_gather_gradient(compare, device):
+    """Passes gradients back through three axes."""
+    x, dim, index = gather_inputs((2, 4, 3), 0, (5, 4, 2), device, float64)
+    others = [(strided(x), dim, index), (x * 0, dim, index), gather_inputs((3,), 0, (5,), device)]
+    compare("gather", torch.gather, x, dim, index, also=others, grad=True, vary=False)
+
+
+@pytest.mark.exercise("scatter")
+def test_scatter_matrix(compare, device):
+    """Writes into another matrix."""
+    compare(
+        "scatter", torch.scatter, *scatter_inputs((5, 1), 0, (3, 1), (3, 1), device), vary=False
+    )
+
+
+@pytest.mark.exercise("scatter", weight=3)
+def test_scatter(compare, randn, device):
+    """Writes other values into other shapes, along other axes."""
+    shapes = [((6,), -1, (3,), (5,)), ((2, 3, 1, 4), 3, (2, 2, 1, 3), (2, 3, 2, 3))]
+    shapes += [((3, 3), 1, (3, 3), (3, 3)), ((3, 3), 0, (2, 2), (3, 3)), ((1,), 0, (1,), (1,))]
+    others = [scatter_inputs(*sizes, device) for sizes in shapes]
+    x, dim, index, src = scatter_inputs((3, 5, 4), -3, (2, 4, 3), (4, 6, 5), device, int64)
+    others += [(x + BILLION, dim, index, src * 0), (x * 1e9, dim, index, src / 7)]
+    compare(
+        "scatter", torch.scatter, randn(x.shape), dim, index, randn(src.shape), also=others, **EXACT
+    )
 
 
 @pytest.mark.exercise("standardize")
-@pytest.mark.parametrize(
-    ("shape", "dim", "dtype"),
-    [((2, 1), -2, float32), ((4, 4), 1, float64), ((3, 5, 2), 1, float64)],
-)
-def test_standardize(student, device, shape, dim, dtype):
+def test_standardize(compare, randn, device):
     """Standardizes other shapes, along other axes."""
-    public.check_standardize(student, numbers(shape, device, dtype) / 4, dim)
+    repeats = torch.tensor([[1.0, 1, 0, 0, 3], [-1, 0, 1, 0, 0]], device=device)
+    others = [
+        (numbers((2, 1), device), -2),
+        (repeats, -1),
+        (randn(6) + 1000, 0),
+        (randn(4) / 1e9, 0),
+    ]
+    compare("standardize", public.standardize, randn(3, 5, 2), 1, also=others)
 
 
 @pytest.mark.exercise("topk")
-@pytest.mark.parametrize(
-    ("shape", "k", "dim", "dtype"),
-    [((1,), 1, -1, float32), ((6, 2), 5, -2, int32), ((2, 5, 4), 3, 1, float64)],
-)
-def test_topk(student, device, shape, k, dim, dtype):
+def test_topk(compare, randn, device):
     """Ranks other shapes, along other axes."""
-    public.check_topk(student, numbers(shape, device, dtype), k, dim)
+    others = [
+        (randn(1), 1, -1),
+        (randn(6, 2), 6, -2),
+        (randn(3, 3, 3), 2, 0),
+        (randn(5) * 1e-10 + 1, 4, 0),
+        (randn(4) * 1e12 - 1e13, 4, 0),
+        (numbers((6,), device, int64) + BILLION, 3, 0),
+    ]
+    compare("topk", torch.topk, randn(2, 5, 4), 3, 1, also=others, **EXACT)
 
 
 @pytest.mark.exercise("bmm")
-@pytest.mark.parametrize(
-    ("sizes", "dtype"), [((4, 3, 1, 2), float32), ((1, 2, 4, 1), float32), ((2, 5, 4, 3), float64)]
-)
-def test_bmm(student, device, sizes, dtype):
+def test_bmm(compare, randn):
     """Multiplies batches of other sizes."""
-    public.check_bmm(student, *sizes, device, dtype)
+    near = randn(1, 2, 2) + 1000  # float32 loses the difference between its columns
+    opposed = near, near.new_tensor([[[1], [-1]]])
+    others = [(randn(1, 1, 1), randn(1, 1, 1)), (randn(2, 3, 3), randn(2, 3, 4)), opposed]
+    compare("bmm", torch.bmm, randn(2, 5, 4), randn(2, 4, 3), also=others, dtypes=[torch.float32])

@@ -105,9 +105,10 @@ def seeds_of_ones(f, x):
 def saves_the_mode(f, x):
     before = torch.is_grad_enabled()
     torch.set_grad_enabled(False)
-    y = f(x)
-    torch.set_grad_enabled(before)
-    return y
+    try:
+        return f(x)
+    finally:
+        torch.set_grad_enabled(before)
 
 
 @alternative("evaluate")

@@ -1,96 +1,90 @@
 """The hidden tests of 2.4: the public rules, on other inputs."""
 
 import pytest
+import test_public as public
 import torch
-from fits import check_linear_fit, random_problem, reference_path
-from test_public import (
-    F32,
-    F64,
-    as_arrays,
-    check_descend,
-    check_fit_numpy,
-    check_numpy_grads,
-    check_one_step,
-    check_training,
-    check_uses_autograd,
-)
+from fits import check_any_fit, random_problem
+from test_public import F32, F64
+
+LONG_RUN = 105  # past a schedule or a cap that begins at step 100
 
 
-def half_sum(x, y):
-    return lambda w, b: torch.nn.functional.mse_loss(x @ w + b, y, reduction="sum") / 2
-
-
-def random_fit(n, d, lr, steps, dtype, device):
-    x, y, *start = random_problem(n, d, dtype, device)
-    return x, y, lr, reference_path(half_sum(x, y), start, lr, steps=steps)
-
-
-def random_descent(f, shape, lr, steps, dtype, device):
-    start = torch.rand(shape, dtype=dtype, device=device) + 1
-    return f, lr, [w for (w,) in reference_path(f, [start], lr, steps=steps)]
+def random_arrays(n, d):
+    return [part.numpy() for part in random_problem(n, d, F64, "cpu")]
 
 
 def ripples(w):
     return (w.sin() + w**2).sum()
 
 
-def soft_maximum(w):
-    return w.exp().sum().log() ** 2
+def below_zero(w):
+    return w.exp().sum().log() - 50
+
+
+def descend(f, w, lr, steps):
+    for _ in range(steps):
+        w = w - lr * torch.autograd.functional.vjp(f, w)[1]
+    return w
 
 
 @pytest.mark.exercise("numpy_grads")
-@pytest.mark.parametrize(("n", "d"), [(1, 1), (1, 4), (7, 1), (5, 3)])
-def test_numpy_grads(student, n, d):
+def test_numpy_grads(compare, probe):
     """Agrees with autograd on other data."""
-    x, y, w, b = random_problem(n, d, F64, "cpu")
-    expected = torch.autograd.functional.jacobian(half_sum(x, y), (w, b))
-    check_numpy_grads(student, *as_arrays((x, y, w, b)), as_arrays(expected))
+    x, y, w, b = random_arrays(5, 3)
+    others = [random_arrays(1, 1), random_arrays(2, 4), random_arrays(70, 2), (x, 0 * y, 0 * w, b)]
+    others.append((x, y * 1e-9, w * 1e-9, b * 1e-9))
+    compare("numpy_grads", public.grads_by_autograd, x, y, w, b, also=others, rtol=1e-10)
+    public.check_numpy_only(probe, "numpy_grads", x, y, w, b)
 
 
 @pytest.mark.exercise("fit_numpy")
-@pytest.mark.parametrize(("n", "d", "lr", "steps"), [(1, 3, 0.07, 2), (7, 4, 0.02, 5)])
-def test_fit_numpy(student, n, d, lr, steps):
-    """Takes PyTorch's own steps on other data."""
-    check_fit_numpy(student, *random_fit(n, d, lr, steps, F64, "cpu"))
+def test_fit_numpy(compare, probe):
+    """Takes the right steps on other data, and over a long run."""
+    arrays = random_arrays(40, 3)
+    check_any_fit(compare, "fit_numpy", *arrays, 0.02, mean=False, long_run=LONG_RUN, rtol=1e-10)
+    public.check_numpy_only(probe, "fit_numpy", *arrays, 0.02, 1)
 
 
 @pytest.mark.exercise("sgd_step")
-def test_sgd_step_in_a_loop(probe, device):
-    """Trains like PyTorch's optimizer on another function."""
-    check_training(probe, *random_descent(ripples, (2, 3), 0.2, 3, F64, device))
+def test_sgd_step_in_a_loop(compare, device):
+    """Trains another tensor on another function."""
+    compare(public.train, descend, ripples, torch.rand(2, 3, device=device), 0.2, 3, vary=False)
 
 
 @pytest.mark.exercise("sgd_step")
-@pytest.mark.parametrize(
-    ("kinds", "lr", "dtype"),
-    [(["live"], 2, F32), (["live", "frozen", "live", "unused", "live"], 0.03, F64)],
-    ids=["one", "mixed"],
-)
-def test_sgd_step_on_other_lists(probe, device, kinds, lr, dtype):
+def test_sgd_step_on_other_lists(compare, device):
     """Moves, skips and clears the tensors of other lists."""
-    shapes = [(3,), (2, 1), (), (1,), (2, 1, 4)][: len(kinds)]
-    tensors = [torch.rand(shape, dtype=dtype, device=device) for shape in shapes]
-    grads = [torch.rand_like(t) + 1 if kind == "live" else None for t, kind in zip(tensors, kinds)]
-    expected = [t if grad is None else t.add(grad, alpha=-lr) for t, grad in zip(tensors, grads)]
-    check_one_step(probe, tensors, grads, [kind != "frozen" for kind in kinds], lr, expected)
+    shapes = (3, 2), (2,), (), (1,), (3, 2)
+    tensors = [torch.randn(shape, dtype=F64, device=device) for shape in shapes]
+    grads = [None if at % 2 else torch.randn_like(p) for at, p in enumerate(tensors)]
+    p = tensors[0]
+    others = [([], [], [], 0.1), ([p, p + 0], [p * 1e-12, p - p.flip(0)], [True, True], 10**9)]
+    args = tensors, grads, [True, False, True, True, True], 0.03
+    public.check_one_step(compare, *args, also=others, dtypes=[F32], no_grad=True)
 
 
 @pytest.mark.exercise("descend")
-@pytest.mark.parametrize(
-    ("f", "shape", "lr", "steps", "dtype"),
-    [(ripples, (), 0.1, 2, F32), (soft_maximum, (3, 1, 2), 0.3, 5, F64)],
-)
-def test_descend(student, device, f, shape, lr, steps, dtype):
-    """Takes PyTorch's own steps on other functions."""
-    check_descend(student, *random_descent(f, shape, lr, steps, dtype, device))
+def test_descend(compare, device):
+    """Takes the right steps on other functions."""
+    w = torch.rand(3, 1, 2, dtype=F64, device=device)
+    others = [(ripples, w.max().float(), 0.1, 2), (ripples, w, 0.1, 0)]
+    compare("descend", descend, below_zero, w, 0.3, 4, also=others, vary=False)
+
+
+@pytest.mark.exercise("descend")
+def test_descend_from_any_start(compare, device):
+    """Takes the right steps from other starts, and over a long run."""
+    public.check_any_descent(compare, torch.randn(4, 2, dtype=F64, device=device), LONG_RUN)
 
 
 @pytest.mark.exercise("fit_autograd")
-@pytest.mark.parametrize(
-    ("n", "d", "lr", "steps", "dtype"), [(1, 1, 0.07, 2, F32), (7, 4, 0.02, 5, F64)]
-)
-def test_fit_autograd(student, probe, device, n, d, lr, steps, dtype):
-    """Takes PyTorch's own steps on other data, with autograd."""
-    fit = random_fit(n, d, lr, steps, dtype, device)
-    check_linear_fit(student.fit_autograd, *fit, mean=False)
-    check_uses_autograd(probe, *fit)
+def test_fit_autograd(probe, device):
+    """Takes the right steps on other data, with autograd."""
+    public.check_uses_autograd(probe, *random_problem(7, 4, F32, device), 0.02, 4)
+
+
+@pytest.mark.exercise("fit_autograd")
+def test_fit_autograd_on_any_data(compare, device):
+    """Takes the right steps on awkward data, and over a long run."""
+    problem = random_problem(40, 3, F64, device)
+    check_any_fit(compare, "fit_autograd", *problem, 0.02, mean=False, long_run=LONG_RUN)

@@ -1,48 +1,48 @@
 """The hidden tests of 2.5: the public rules, on other inputs."""
 
+from functools import partial
+
 import pytest
+import test_public as public
 import torch
-from fits import check_linear_fit, random_problem, reference_path
-from test_public import (
-    F32,
-    F64,
-    check_calibrate,
-    check_given_gradients,
-    check_mse_gradients,
-    check_mse_refuses,
-    check_mse_value,
-    check_training,
-    check_uses_optimizer,
-)
+from fits import check_any_fit, random_problem
+from test_public import F32, F64
+from torch.nn.functional import mse_loss
+
+LONG_RUN = 105  # past a schedule or a cap that begins at step 100
+
+
+@pytest.fixture
+def randn(device):
+    return partial(torch.randn, dtype=F64, device=device)
 
 
 @pytest.mark.exercise("mse_loss")
-@pytest.mark.parametrize(("shape", "dtype"), [((), F32), ((5, 1, 3), F64)], ids=str)
-def test_mse_loss(student, probe, device, shape, dtype):
+def test_mse_loss(compare, randn):
     """Gives PyTorch's loss and gradients for other shapes."""
-    prediction, target = torch.randn(2, *shape, dtype=dtype, device=device)
-    check_mse_value(student, prediction, target)
-    check_mse_gradients(probe, prediction, target)
+    a, b = randn(2, 5, 2, 3)
+    others = [randn(2), randn(2, 1, 1), (a + 1e4, b + 1e4), (a * 1e-9, b * 1e-9), (a, a + 0)]
+    compare("mse_loss", mse_loss, a, b, also=list(map(tuple, others)), grad=True, dtypes=[F32])
 
 
 @pytest.mark.exercise("mse_loss")
-@pytest.mark.parametrize("shapes", [((4,), (4, 1)), ((5, 2), (1, 2)), ((2, 3), (3, 2))], ids=str)
-def test_mse_refuses(student, device, shapes):
+def test_mse_refuses(student, device):
     """Refuses other unequal shapes."""
-    check_mse_refuses(student, shapes, device)
+    shapes = [((4,), (4, 1)), ((5, 2), (1, 2)), ((1, 2), (5, 2)), ((2, 3), (3, 2))]
+    public.check_mse_refuses(student, [*shapes, ((1,), ()), ((), (3,))], device)
 
 
 @pytest.mark.exercise("fit_with_optimizer")
-@pytest.mark.parametrize(
-    ("n", "d", "lr", "steps", "dtype"), [(1, 1, 0.04, 2, F32), (7, 4, 0.08, 5, F64)]
-)
-def test_fit_with_optimizer(student, probe, device, n, d, lr, steps, dtype):
-    """Takes PyTorch's own steps on other data, with its optimizer."""
-    x, y, *start = random_problem(n, d, dtype, device)
-    criterion = torch.nn.MSELoss()
-    path = reference_path(lambda w, b: criterion(x @ w + b, y), start, lr, steps=steps)
-    check_linear_fit(student.fit_with_optimizer, x, y, lr, path, mean=True)
-    check_uses_optimizer(probe, x, y, lr, path)
+def test_fit_with_optimizer(probe, device):
+    """Takes the right steps on other data, with PyTorch's optimizer."""
+    public.check_uses_optimizer(probe, *random_problem(7, 4, F32, device), 0.08, 3)
+
+
+@pytest.mark.exercise("fit_with_optimizer")
+def test_fit_on_any_data(compare, device):
+    """Takes the right steps on awkward data, and over a long run."""
+    problem = random_problem(40, 3, F64, device)
+    check_any_fit(compare, "fit_with_optimizer", *problem, 0.3, mean=True, long_run=LONG_RUN)
 
 
 def two_layers(first, second, bias):
@@ -50,43 +50,66 @@ def two_layers(first, second, bias):
 
 
 @pytest.mark.exercise("SGD")
-@pytest.mark.parametrize(("settings", "steps"), [((0.03,), 2), ((0.02, 0.7), 5)], ids=str)
-def test_sgd_trains(probe, device, settings, steps):
+def test_sgd_trains(compare, randn):
     """Trains other parameters as PyTorch's optimizer does."""
-    start = [torch.rand(shape, dtype=F64, device=device) for shape in ((2, 3), (3, 1), ())]
-    check_training(probe, two_layers, start, *settings, steps=steps)
+    start = [randn(2, 3), randn(3, 1), randn(())]
+    plain = two_layers, start, (0.03,), 2
+    reference = partial(public.train, torch.optim)
+    compare(public.train, reference, two_layers, start, (0.02, 0.7), 4, also=[plain], vary=False)
 
 
 @pytest.mark.exercise("SGD")
-def test_sgd_with_gaps(probe, device):
-    """Follows PyTorch's optimizer when gradients come and go."""
-    params = [torch.rand(shape, device=device) for shape in ((3,), (2, 1), (3,), ())]
-    present = [(0, 1, 1, 0), (1, 0, 1, 0), (1, 0, 0, 0), (0, 1, 1, 0)]
-    rounds = [[torch.rand_like(p) + 1 if f else None for p, f in zip(params, on)] for on in present]
-    expected = [p.clone() for p in params]
-    reference = torch.optim.SGD(expected, 0.2, 0.8)
-    for grads in rounds:
-        for p, grad in zip(expected, grads):
-            p.grad = grad
-        reference.step()
-    check_given_gradients(probe, params, rounds, 0.2, 0.8, expected)
+def test_sgd_with_gaps(compare, randn):
+    """Follows gradients that come and go, or are zero, and a long run."""
+    params = [randn(3, 2), randn(3, 2), randn(())]
+    present = [(0, 1, 0), (1, 0, 0), (1, 1, 0)]
+    rounds = [
+        [torch.randn_like(p) if on else None for p, on in zip(params, row)] for row in present
+    ]
+    p, grad = randn(2, 2)
+    others = [
+        ([p], [[grad], [0 * grad], [None], [-grad]], 0.5, 1.0),
+        ([p], [[grad * 1e-12]] * 2, 1e12, 0.5),
+        ([p], [[grad]] * 2, 0.0, 0.5),
+        ([p], [[grad]] * LONG_RUN, 0.01, 0.99),
+    ]
+    public.check_steps(compare, params, rounds, 0.2, 0.8, also=others, no_grad=True)
+
+
+def two_optimizers(module, p, q, grad):
+    p.requires_grad_().grad, q.requires_grad_().grad = grad.clone(), -grad
+    first, second = module.SGD([p], 0.1, 0.5), module.SGD([q], 0.3, 0.9)
+    for sgd in (first, second, first, second, module.SGD([p], 0.2, 0.5)):
+        sgd.step()
+    return p, q
+
+
+@pytest.mark.exercise("SGD")
+def test_sgd_shares_nothing(compare, randn):
+    """Two optimizers keep their settings and their velocities apart."""
+    compare(two_optimizers, partial(two_optimizers, torch.optim), *randn(3, 2), vary=False)
+
+
+def check_thermometer(student, device, n, low, span, slope, offset, dtype):
+    steps = torch.linspace(0, 1, n, dtype=F64)[torch.randperm(n)] ** 2
+    readings = (low + span * steps.round(decimals=2)).to(dtype)
+    # Bounded noise keeps both numbers far from 0, where 0.1% would be no room at all.
+    celsius = slope * (readings + span * (torch.rand_like(readings) - 0.5) / 10) + offset
+    x, y = readings.double(), celsius.double()
+    best = float(torch.cov(torch.stack([x, y]))[0, 1] / x.var())
+    line = best, float(y.mean() - best * x.mean())
+    public.check_calibrate(student, readings.to(device), celsius.to(device), line)
 
 
 @pytest.mark.exercise("calibrate")
-@pytest.mark.parametrize(
-    ("n", "low", "span", "slope", "offset", "dtype"),
-    [
-        (2, -2, 1, 3, 40, F64),
-        (24, 20_000, 9000, -0.01, 420, F32),
-        (9, 0.002, 0.004, 3e5, -250, F64),
-    ],
-    ids=["two readings", "counts", "volts"],
-)
-def test_calibrate(student, device, n, low, span, slope, offset, dtype):
+def test_calibrate(student, device):
     """Finds the least-squares line of other thermometers."""
-    readings = low + span * torch.linspace(0, 1, n, dtype=dtype)[torch.randperm(n)] ** 2
-    # Bounded noise keeps both numbers far from 0, where 0.1% would be no room at all.
-    celsius = slope * (readings + span * (torch.rand_like(readings) - 0.5) / 10) + offset
-    inputs = torch.stack([readings, torch.ones_like(readings)], dim=1).double()
-    best = torch.linalg.lstsq(inputs, celsius.double()[:, None]).solution.flatten().tolist()
-    check_calibrate(student, readings.to(device), celsius.to(device), best)
+    check_thermometer(student, device, 2, -1, 2, 3, 40, F64)
+    check_thermometer(student, device, 150, 20_000, 9000, -0.01, 420, F32)
+
+
+@pytest.mark.exercise("calibrate")
+def test_calibrate_at_any_scale(student, device):
+    """Finds the line for tiny readings, and for readings that are far from 0."""
+    check_thermometer(student, device, 9, -4e-6, 4e-6, 3e8, -2500, F64)
+    check_thermometer(student, device, 12, 1.7e9, 600, 3e-7, -2, F64)

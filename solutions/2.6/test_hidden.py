@@ -5,109 +5,103 @@ from math import nan
 import pytest
 import test_public as public
 import torch
-from fits import TOLERANCE, random_problem
+from fits import check_any_fit, random_problem
+from test_public import check_data_iter, check_read_table, fill_missing, numbered
 from torch import float32, float64, int32, int64
-
-from grader import assert_matches
 
 
 @pytest.mark.exercise("read_table", weight=2)
-def test_read_table(student):
-    """Reads another table."""
-    text = "rooms,area,floor,price\n3,71.5,-1,2e5\n1,20,0,9e4"
-    public.check_read_table(student, text, [[3, 71.5, -1], [1, 20, 0]], [[2e5], [9e4]])
-
-
-@pytest.mark.exercise("read_table")
-def test_read_table_blank_lines(student):
-    """Skips blank lines in other places."""
-    text = "in,out\n0,-4\n\n\n12,0\n12,0\n\n"
-    public.check_read_table(student, text, [[0], [12], [12]], [[-4], [0], [0]])
-
-
-@pytest.mark.exercise("read_table")
-def test_read_table_missing_cells(student):
-    """Reads missing cells in other places."""
-    text = "p,q,r,s\n0.25,,,\nnAn,,-6,1.5\n"
-    public.check_read_table(student, text, [[0.25, nan, nan], [nan, nan, -6]], [[nan], [1.5]])
-
-
-@pytest.mark.exercise("fill_missing")
-@pytest.mark.parametrize(
-    ("gaps", "dtype"),
-    [
-        (["x.."], float32),
-        (["x..", "x.x", ".x.", "...", "x.."], float32),
-        ([".x.x", "xx..", ".x..", ".xx."], float64),
-    ],
-)
-def test_fill_missing(student, device, gaps, dtype):
-    """Fills other patterns of gaps."""
-    missing = torch.tensor([[cell == "x" for cell in row] for row in gaps], device=device)
-    features = torch.randn(missing.shape, dtype=dtype, device=device).masked_fill(missing, nan)
-    public.check_fill_missing(
-        student, features, torch.where(missing, features.nanmean(0), features)
+def test_read_table(compare):
+    """Reads other tables."""
+    wide = [list(range(12)), list(range(12, 0, -1))]
+    check_read_table(
+        compare,
+        ("rooms,area,price\n3,71.5,2e5\n1,-20,9E+4", [[3, 71.5, 2e5], [1, -20, 9e4]]),
+        ("2020,2021\n+1.,0.000012345\n", [[1, 0.000012345]]),
+        ("living area,nan\n-1,-999\n-1,-999\n0,0", [[-1, -999], [-1, -999], [0, 0]]),
+        ("\n".join(",".join(map(str, row)) for row in ["abcdefghijkl", *wide]), wide),
     )
 
 
-def scrambled(shape, device, dtype):
-    """Rows that all differ, in no order."""
-    return public.numbered(shape, -7, device, dtype)[torch.randperm(shape[0])]
+@pytest.mark.exercise("read_table")
+def test_read_table_blank_lines(compare):
+    """Skips blank lines in other places."""
+    text = "in,out\n0,-4\n\n\n\n12,0\n12,0\n\n\n"
+    check_read_table(compare, (text, [[0, -4], [12, 0], [12, 0]]))
+
+
+@pytest.mark.exercise("read_table")
+def test_read_table_missing_cells(compare):
+    """Reads missing cells in other places."""
+    check_read_table(
+        compare,
+        ("p,q,r,s\n0.25,,,\nnAn,,0,1.5\n", [[0.25, nan, nan, nan], [nan, nan, 0, 1.5]]),
+        ("p,q,r\n,,\nNan,naN,NAN\n,1,\n", [[nan, nan, nan], [nan, nan, nan], [nan, 1, nan]]),
+    )
+
+
+@pytest.mark.exercise("fill_missing")
+def test_fill_missing(compare, device):
+    """Fills other patterns of gaps."""
+
+    def table(*gaps):
+        missing = torch.tensor([[cell == "x" for cell in row] for row in gaps], device=device)
+        return torch.randn(missing.shape, dtype=float64, device=device).masked_fill(missing, nan)
+
+    first = table("x..", "x.x", ".x.", "...", "x..")
+    others = [table("x.."), table("x"), table(".", "x"), table(".x.x", "xx..", ".x..", ".xx.")]
+    others += [first * 0, first * 1e-12, first + 1e4, first.new_tensor([[3], [nan], [-3]])]
+    others.append(first.new_tensor([[-1], [-1], [nan], [5]]))
+    options = {"also": [[other] for other in others], "dtypes": [float32], "rtol": 1e-10}
+    compare("fill_missing", fill_missing, first, **options)
 
 
 @pytest.mark.exercise("data_iter")
 def test_data_iter_full_batches(student, device):
     """Batches other data that divides evenly."""
-    features, labels = scrambled((12, 3), device, float32), scrambled((12, 1), device, float32)
-    public.check_data_iter(student, features, labels, 6)
+    check_data_iter(
+        student, torch.randn(12, 3, device=device), torch.randn(12, 1, device=device), 6
+    )
 
 
 @pytest.mark.exercise("data_iter", weight=2)
-@pytest.mark.parametrize(
-    ("shape", "dtype", "label_shape", "label_dtype", "batch_size"),
-    [
-        ((1, 3), float32, (1,), int64, [1]),
-        ((8, 3), int64, (8, 1), float64, []),
-        ((7, 2, 3), float64, (7, 4), float32, [2]),
-        ((5, 1), float32, (5,), int32, [9]),
-    ],
-)
-def test_data_iter(student, device, shape, dtype, label_shape, label_dtype, batch_size):
+def test_data_iter(student, device):
     """Batches other data, with other batch sizes."""
-    features, labels = scrambled(shape, device, dtype), scrambled(label_shape, device, label_dtype)
-    public.check_data_iter(student, features, labels, *batch_size)
+    for features, labels, *batch_size in [
+        (torch.randn(1, 3), torch.zeros(1, dtype=int64), 1),
+        (numbered((9, 3), 10**9, "cpu", int64), torch.randn(9, 1, dtype=float64)),
+        (torch.randn(3, 2, 7, dtype=float64).permute(2, 1, 0), torch.randn(4, 7).T, 2),
+        (torch.zeros(5), numbered((5,), -2, "cpu", int32) // 2, 9),
+        (torch.randn(4, 4), torch.randn(4, 4), 4),
+    ]:
+        check_data_iter(student, features.to(device), labels.to(device), *batch_size)
 
 
 @pytest.mark.exercise("data_iter", weight=2)
-def test_data_iter_shuffles(student, device):
-    """Shuffles other data anew on each call."""
-    features, labels = scrambled((37, 2), device, float32), scrambled((37, 1), device, int64)
-    public.check_data_iter_shuffles(student, features, labels, 11)
-
-
-def random_fit(sizes, d, lr, device, dtype):
-    """Epochs of batches of these sizes, a starting (w, b), and where optim.SGD takes it."""
-    epochs = [[random_problem(n, d, dtype, device)[:2] for n in epoch] for epoch in sizes]
-    start = random_problem(1, d, dtype, device)[2:]
-    w, b = (torch.nn.Parameter(tensor.clone()) for tensor in start)
-    reference = torch.optim.SGD([w, b], lr)
-    for x, y in (batch for epoch in epochs for batch in epoch):
-        reference.zero_grad()
-        torch.nn.functional.mse_loss(x @ w + b, y).backward()
-        reference.step()
-    return epochs, start, (w.detach(), b.detach())
+def test_data_iter_shuffles(student, probe):
+    """Shuffles other data well, also when there are many rows."""
+    public.check_data_iter_mixes(student, probe, 44)
+    (order,) = probe(public.many_epochs, 1200, 600, 1)
+    assert sorted(order.tolist()) == list(range(1200)), "Every row comes once."
+    # Of the first 600 rows, a fair shuffle leaves 300 in the first batch, give or take 9.
+    assert 230 < (order[:600] < 600).sum() < 370, "Rows move far."
 
 
 @pytest.mark.exercise("fit_minibatch", weight=2)
-def test_fit_minibatch_steps(student, device):
-    """Steps through other batches, at another learning rate."""
-    epochs, start, expected = random_fit([[5, 5, 3]], 1, 0.05, device, float32)
-    result = student.fit_minibatch(public.serving(*epochs), *start, 0.05, 1)
-    assert_matches(result, expected, **TOLERANCE)
+def test_fit_minibatch_epochs(compare, device):
+    """Steps through other batches, over more epochs."""
+
+    def fit(sizes, d, dtype, lr):
+        epochs = [[random_problem(n, d, dtype, device)[:2] for n in epoch] for epoch in sizes]
+        return epochs, *random_problem(1, d, dtype, device)[2:], lr
+
+    others = [fit([[4, 1], [3], [2, 6, 1]], 3, float64, 0.03), fit([], 2, float32, 0.1)]
+    first = fit([[5, 5, 3]], 1, float32, 0.05)
+    compare(public.fit_epochs, public.after_epochs, *first, also=others, vary=False)
 
 
 @pytest.mark.exercise("fit_minibatch")
-def test_fit_minibatch_epochs(probe, device):
-    """Fits more features over more epochs."""
-    epochs, start, expected = random_fit([[4, 1], [5], [2, 6]], 3, 0.03, device, float64)
-    public.check_fit_epochs(probe, epochs, *start, 0.03, expected)
+def test_fit_minibatch_on_any_data(compare, device):
+    """Takes the right steps on awkward data, and over a long run."""
+    problem = random_problem(40, 3, float64, device)
+    check_any_fit(compare, public.fit_one_batch, *problem, 0.3, mean=True, long_run=105)
