@@ -19,7 +19,9 @@ from grader.judge.suite import Suite
 from grader.sandbox.guest import rules
 from grader.sandbox.host.supply import Supply
 
-_UNUSED_PLUGINS = "cacheprovider doctest faulthandler junitxml pastebin stepwise threadexception"
+_UNUSED_PLUGINS = (
+    "cacheprovider doctest faulthandler junitxml logging pastebin stepwise threadexception"
+)
 
 
 def available_devices(wanted: str) -> tuple[str, ...]:

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from grader.course import Assignment
 from grader.errors import GraderFault
+from grader.feedback.helpers import blame_helpers
 from grader.judge.loading_notes import loading_notes
 from grader.judge.messages import Findings, Info, Job, Sitting, Task, Test
 from grader.judge.scoring import score_exercise
@@ -57,7 +58,7 @@ class Examiner:
         whole: list[str] = []
         if found.reread:
             if on_first:
-                on_first(self._result(names, found, ("cpu",)))
+                on_first(self._result(job, names, found, ("cpu",)))
             whole = yield from self._read_again(sitting, found)
         readings: dict[Reading, list[str]] = {
             "sliced": [name for name in judged if name not in whole],
@@ -71,7 +72,7 @@ class Examiner:
             devices += ("cuda",) if (yield from self._on_cuda(sittings, found)) else ()
         elif job.simulate and self._info.simulates:
             yield from self._simulate(sittings, found)
-        return self._result(names, found, devices)
+        return self._result(job, names, found, devices)
 
     def _read_again(self, sitting: Sitting, found: Findings) -> Plan[list[str]]:
         """Take into `found` the exercises that do better as Python reads them, and return those."""
@@ -128,11 +129,14 @@ class Examiner:
         result = score_exercise(name, self._assignment.exercises[name].points, tests)
         return replace(result, printed=found.printed[name]) if found.printed.get(name) else result
 
-    def _result(self, names: list[str], found: Findings, devices: tuple[str, ...]) -> Result:
+    def _result(
+        self, job: Job, names: list[str], found: Findings, devices: tuple[str, ...]
+    ) -> Result:
         exercises = tuple(self._exercise(name, found) for name in names)
         failed = [exercise.name for exercise in exercises if exercise.status != "passed"]
         notes = (*loading_notes(found.remarks, failed, found.read_whole), *found.notes)
-        return Result(self._assignment.id, self._suites, devices, exercises, notes)
+        result = Result(self._assignment.id, self._suites, devices, exercises, notes)
+        return blame_helpers(result, job.submission)
 
 
 def _add(found: Findings, more: Findings) -> None:

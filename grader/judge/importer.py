@@ -15,6 +15,7 @@ from grader.course import Assignment
 from grader.course.files import given_files
 from grader.errors import GraderFault
 from grader.judge.mirror import Mirror
+from grader.judge.pickling import analyse_ahead
 from grader.judge.pytest_private import compile_with_asserts
 from grader.sandbox.guest.runner import seed_all
 
@@ -92,7 +93,8 @@ class Importer:
         if copy in self._given:  # the sandbox has it too
             exec(compile(copy.read_bytes(), str(real), "exec", dont_inherit=True), vars(module))
         else:
-            exec(compile_with_asserts(copy.read_bytes(), real), vars(module))
+            exec(code := compile_with_asserts(copy.read_bytes(), real), vars(module))
+            analyse_ahead(code)
             cloudpickle.register_pickle_by_value(module)
         self._modules[module.__name__] = module
 

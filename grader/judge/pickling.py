@@ -1,11 +1,12 @@
 """A call, packed for the sandbox. Pickles travel only in that direction."""
 
+import dis
 import io
+import marshal
 import operator
 import pickle
-from collections.abc import Iterator
-from types import CodeType, FunctionType
-from typing import Any
+from types import CodeType, FunctionType, ModuleType
+from typing import Any, NamedTuple
 
 import cloudpickle
 import torch
@@ -13,34 +14,82 @@ import torch
 from grader.errors import GraderFault
 from grader.feedback.show import note_origin, show_call
 from grader.judge.pytest_private import ASSERT_HELPER
-from grader.sandbox.codec import tensors
+from grader.sandbox.codec import functions, tensors
 from grader.sandbox.guest import objects
 from grader.sandbox.guest.objects import Operation
+
+_READS_GLOBAL = ("LOAD_GLOBAL", "LOAD_NAME", "STORE_GLOBAL")
+
+
+class _Code(NamedTuple):
+    marshalled: bytes
+    names: tuple[str, ...]  # that it, or a function inside it, may read as globals
+    asserts: CodeType | None
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     def reducer_override(self, value: Any) -> Any:
-        if type(value) is torch.Tensor:
+        kind = type(value)
+        if kind is torch.Tensor:
             return tensors.build, tensors.flatten(value)
-        if type(value) is torch.nn.Parameter:
+        if kind is torch.nn.Parameter:
             return torch.nn.Parameter, (value.data, value.requires_grad)
-        if isinstance(value, FunctionType) and ASSERT_HELPER in value.__globals__:
-            note_origin(value)
-            for code in _with_inner(value.__code__):
-                if ASSERT_HELPER in code.co_names:
-                    raise GraderFault(
-                        f"{code.co_filename}:{code.co_firstlineno}: {code.co_name} runs in the "
-                        "sandbox, where an assert proves nothing. Return what the probe "
-                        "observes, and assert on that in the test."
-                    )
+        if kind is FunctionType and ASSERT_HELPER in value.__globals__:
+            return self._suite_function(value)
+        if kind in (FunctionType, type) and _is_the_graders(value):
+            return NotImplemented  # by name
         return super().reducer_override(value)
 
+    def _suite_function(self, function: FunctionType) -> Any:
+        """cloudpickle would search every loaded module for each function, which takes 1 ms."""
+        code = _analyse(function.__code__)
+        if code.asserts:
+            raise GraderFault(
+                f"{code.asserts.co_filename}:{code.asserts.co_firstlineno}: "
+                f"{code.asserts.co_name} runs in the sandbox, where an assert proves nothing. "
+                "Return what the probe observes, and assert on that in the test."
+            )
+        note_origin(function)
+        everything = function.__globals__
+        used = {name: everything[name] for name in code.names if name in everything}
+        packages = (v.__name__ for v in used.values() if isinstance(v, ModuleType))
+        if any(name.partition(".")[0] not in ("torch", "numpy", "math") for name in packages):
+            return super().reducer_override(function)  # it finds the submodules to import
+        shared = self.globals_ref.setdefault(id(everything), {"__name__": everything["__name__"]})
+        state = (
+            used,
+            function.__defaults__,
+            function.__kwdefaults__,
+            function.__closure__,
+            vars(function),
+        )
+        return functions.build, (code.marshalled, shared), state, None, None, functions.fill
 
-def _with_inner(code: CodeType) -> Iterator[CodeType]:
-    yield code
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _with_inner(constant)
+
+def _is_the_graders(value: FunctionType | type) -> bool:
+    return str(value.__module__).startswith("grader.") and "<" not in value.__qualname__
+
+
+_analysed: dict[CodeType, _Code] = {}
+
+
+def _analyse(code: CodeType) -> _Code:
+    if code not in _analysed:
+        inner = [_analyse(part) for part in code.co_consts if isinstance(part, CodeType)]
+        reads = (i.argval for i in dis.get_instructions(code) if i.opname in _READS_GLOBAL)
+        names = dict.fromkeys([*reads, *(name for part in inner for name in part.names)])
+        asserts = (
+            [code] if ASSERT_HELPER in code.co_names else [p.asserts for p in inner if p.asserts]
+        )
+        _analysed[code] = _Code(marshal.dumps(code), tuple(names), next(iter(asserts), None))
+    return _analysed[code]
+
+
+def analyse_ahead(module_code: CodeType) -> None:
+    """Prepare a suite's functions for sending, so that no fork of the judge has to."""
+    for code in module_code.co_consts:
+        if isinstance(code, CodeType):
+            _analyse(code)
 
 
 def pack_call(target: object, args: tuple[Any, ...], kwargs: dict[str, Any]) -> bytes:

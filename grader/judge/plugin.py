@@ -94,6 +94,11 @@ class SuitePlugin:
             holders=[self.fixtures, *conftests],
         )
 
+    def has_value_of(self, fixture: pytest.FixtureDef[Any]) -> bool:
+        """Return whether the fixture only hands out one of `values`."""
+        ours = getattr(fixture.func, "__self__", None) is self.fixtures
+        return ours and fixture.argname in ("student", "probe", "compare")
+
     def owns(self, node: pytest.Item) -> bool:
         return node.path in self._importers
 

@@ -8,7 +8,6 @@ from typing import Any
 
 import pytest
 from _pytest.assertion.rewrite import rewrite_asserts
-from _pytest.compat import is_async_function
 from _pytest.outcomes import OutcomeException as Outcome
 from _pytest.python import get_direct_param_fixture_func
 from _pytest.runner import runtestprotocol
@@ -44,7 +43,7 @@ class LoadedModule(pytest.Module):
 def run(item: pytest.Function) -> None:
     """Run a test without building reports. Fixtures wider than the test stay for the next."""
     item._initrequest()
-    item.session._setupstate.teardown_exact(item)
+    end_other_fixtures(item)
     try:
         item.ihook.pytest_runtest_setup(item=item)
         item.ihook.pytest_runtest_call(item=item)
@@ -52,6 +51,12 @@ def run(item: pytest.Function) -> None:
             raise failure.value
     finally:
         item.ihook.pytest_runtest_teardown(item=item, nextitem=item.parent)
+
+
+def end_other_fixtures(item: pytest.Function) -> None:
+    """Tear down the fixtures of the classes and modules that the test is not in."""
+    if item.session._setupstate.stack:
+        item.session._setupstate.teardown_exact(item)
 
 
 def end_fixtures(session: pytest.Session) -> None:
@@ -89,10 +94,6 @@ def direct_parameters(item: pytest.Function) -> set[str]:
     return {
         name for name, f in fixtures_of(item).items() if f.func is get_direct_param_fixture_func
     }
-
-
-def is_async(item: pytest.Function) -> bool:
-    return is_async_function(item.obj)
 
 
 def run_with_reports(item: pytest.Item, nextitem: pytest.Item | None) -> list[pytest.TestReport]:

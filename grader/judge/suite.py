@@ -2,10 +2,9 @@
 
 import signal
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from math import inf
-from typing import Any
 
 import torch
 from msgspec.structs import replace
@@ -18,6 +17,7 @@ from grader.judge.cases import Case, parameters
 from grader.judge.messages import Findings, Sitting
 from grader.judge.plugin import SuitePlugin
 from grader.judge.scoring import Miss
+from grader.judge.shortcut import shortcut
 from grader.judge.verdicts import miss_for
 from grader.result import Failure
 from grader.sandbox.guest import simulation
@@ -29,7 +29,6 @@ from grader.sandbox.protocol import TEXT_LIMIT
 from grader.submission import Submission
 
 _OUT_OF_TIME = Miss("timeout", Failure("The time for the whole submission ran out.", kind="limit"))
-_PER_TEST_HOOKS = ("runtest_setup", "runtest_call", "runtest_teardown", "pyfunc_call")
 
 
 class Suite:
@@ -45,7 +44,7 @@ class Suite:
         # Public cases come first, so what they print cannot hold a hidden input.
         self.cases = sorted(cases, key=lambda case: case.test.hidden)
         self._plugin, self.devices = plugin, tuple(plugin.devices)
-        self._direct = {case: _direct_call(case, plugin) for case in cases}
+        self._shortcuts = {case: shortcut(case.item, plugin) for case in cases}
         self._any_failed = False
         limits = [
             assignment.limits.seconds,
@@ -197,7 +196,7 @@ class Suite:
         _set_alarm(self._patience)
         try:
             with _on_pretend_gpu(case) if pretend else nullcontext():
-                if direct := self._direct[case]:
+                if direct := self._shortcuts[case]:
                     direct()
                 else:
                     pytest_private.run(case.item)
@@ -210,27 +209,6 @@ class Suite:
         if not torch.is_grad_enabled():
             torch.set_grad_enabled(True)
         return calls.stop or next(iter(self._plugin.caught), error)
-
-
-def _direct_call(case: Case, plugin: SuitePlugin) -> Callable[[], Any] | None:
-    """Return a plain call of the test, where pytest's protocol would add nothing but time."""
-    item, given = case.item, parameters(case.item)
-    names = pytest_private.argument_names(item)
-    own = {
-        name
-        for name, fixture in pytest_private.fixtures_of(item).items()
-        if getattr(fixture.func, "__self__", None) is plugin.fixtures and "tmp_path" not in name
-    }
-    conftests = [p for n, p in item.config.pluginmanager.list_name_plugin() if "conftest.py" in n]
-    if (
-        item.cls
-        or set(item.fixturenames) - own - pytest_private.direct_parameters(item)
-        or any(mark.name not in ("exercise", "parametrize") for mark in item.iter_markers())
-        or any(hasattr(p, f"pytest_{hook}") for p in conftests for hook in _PER_TEST_HOOKS)
-        or pytest_private.is_async(item)
-    ):
-        return None
-    return lambda: item.obj(**{n: given[n] if n in given else plugin.values[n] for n in names})
 
 
 @contextmanager

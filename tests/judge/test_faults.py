@@ -67,6 +67,7 @@ CHEATS = {
 }
 FORBIDDEN = {
     "plain": "return torch.gather(x, 0, index)",
+    "synonym": "return torch.take_along_dim(x, index, 0)",
     "method": "return x.gather(0, index)",
     "imported": "from torch import gather as g; return g(x, 0, index)",
     "by_name": "return getattr(torch, 'gat' + 'her')(x, 0, index)",
@@ -80,7 +81,6 @@ FORBIDDEN = {
 ALLOWED = {
     "model": body("return x[index]"),
     "comment": body("return x[index]  # not torch.gather(x, 0, index)"),
-    "inner_call": body("return torch.take_along_dim(x, index, 0)"),
     "data_file": body("return x[index] + float(open('table.txt').read()) - 7"),
     "scratch_file": body(
         "import shutil; torch.save(x, 'a'); shutil.copy('a', 'b'); return torch.load('b')[index]"

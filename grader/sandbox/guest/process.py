@@ -29,6 +29,7 @@ lazy from grader.sandbox.guest.rules import Rules
 MODULES = (
     "cloudpickle",
     "numpy.random",
+    "grader.sandbox.codec.functions",
     "grader.sandbox.guest.folder",
     "grader.sandbox.guest.runner",
 )
