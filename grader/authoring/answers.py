@@ -171,7 +171,8 @@ def lazy_answers(assignment: Assignment) -> Iterator[tuple[str, Submission]]:
         for name in filter(assignment.names_code, assignment.exercises):
             module = modules[assignment.module_of(name)]
             owner, _, last = name.rpartition(".")
-            value = f"args[{1 if owner else 0}]" if echoes else "None"
+            # A plain `return None` would be taken for a stub, and never be tested.
+            value = f"args[{1 if owner else 0}]" if echoes else "kwargs.get(0)"
             if isinstance(dict(members(module)).get(name), Definition | None):
                 lazy = f"def {last}(*args, **kwargs): return {value}"
                 redefine(module, name, ast.parse(lazy).body)

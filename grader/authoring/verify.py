@@ -184,7 +184,7 @@ class _Verifier:
                     f"Add a case to {path} that it fails."
                 )
         for test, failure in exercise.failures()[:1]:
-            if not test.hidden and known.says not in failure.reason:
+            if not test.hidden and known.says not in f"{failure.reason}\n{failure.special}":
                 yield Problem(
                     f"{known.where}: {known.name} should be told {known.says!r}. Add or mend a "
                     f"diagnose(...) for {test.name}.",
