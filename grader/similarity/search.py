@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from jinja2 import ChoiceLoader, FileSystemLoader
 from msgspec import Struct
 
 from grader.course import Assignment
@@ -15,7 +15,6 @@ from grader.gradebook.grades import Grade
 from grader.gradebook.store import open_gradebook
 from grader.reports import html
 from grader.reports.sheets import as_csv
-from grader.reports.text import printable
 from grader.similarity.fragments import blocks, fragments
 from grader.similarity.passages import Excerpt, passages
 from grader.similarity.ranking import Index
@@ -99,14 +98,7 @@ def _staff_code(assignment: Assignment) -> Iterator[Source]:
 
 
 def _page(assignment: Assignment, search: Search) -> str:
-    folders = [Path(module).with_name("templates") for module in (__file__, html.__file__)]
-    environment = Environment(
-        loader=FileSystemLoader(folders),
-        autoescape=True,
-        finalize=lambda value: printable(value) if type(value) is str else value,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+    loaders = FileSystemLoader(Path(__file__).with_name("templates")), html.environment.loader
+    environment = html.environment.overlay(loader=ChoiceLoader([*filter(None, loaders)]))
     template = environment.get_template("similar.html")
     return template.render(assignment=assignment, search=search, drawn=search.leads[:PAIRS_DRAWN])

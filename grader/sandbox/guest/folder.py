@@ -50,7 +50,7 @@ class Folder:
 
     def __init__(self, setup: Setup, submission: Submission) -> None:
         self.root, self.submission = Path.cwd(), what_counts(setup, submission)
-        self._files = self.submission.files | {setup.settings.module: _as_module(submission)}
+        self._files = self.submission.files | {setup.settings.module: as_module(submission)}
         for name, data in self._files.items():
             self._write(name, data)
 
@@ -80,7 +80,7 @@ def _make_writable(folder: Path) -> None:
     folder.mkdir(exist_ok=True)
 
 
-def _as_module(submission: Submission) -> bytes:
+def as_module(submission: Submission) -> bytes:
     if submission.main in submission.files:
         return submission.files[submission.main]
     cells = submission.source(submission.main).cells

@@ -86,7 +86,7 @@ class Sandbox:
     def _load_once(self) -> Loaded:
         size = sum(map(len, self.submission.files.values()))
         self._process = process = SandboxProcess(
-            self._supply, self.device, self._deadline, self._blame, handed_in=size
+            self._supply, self.device, self._deadline, self.blame, handed_in=size
         )
         whole, limits = self.reading == "whole", self._limits
         request = Load(self.submission, [*self.skipped], self.reading)
@@ -139,6 +139,6 @@ class Sandbox:
         if self._process:
             self._process.stop()
 
-    def _blame(self, stack: list[Place]) -> Place | None:
+    def blame(self, stack: list[Place]) -> Place | None:
         escaped = {name.encode("ascii", "backslashreplace").decode(): name for name in self._cells}
         return next(((escaped[file], line) for file, line in stack if file in escaped), None)

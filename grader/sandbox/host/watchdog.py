@@ -44,6 +44,11 @@ class Watchdog:
     def process(self) -> psutil.Process:
         return psutil.Process(self._ready.pid)
 
+    @property
+    def spent(self) -> float:
+        """The seconds that have counted since `allow`, to within a tick."""
+        return max(self._used, self._asleep)
+
     def allow(self, seconds: float) -> None:
         # Nearly every call ends within a tick, so the clock is first read at the next one.
         self._seconds = seconds
