@@ -11,15 +11,14 @@ from collections.abc import Iterable, Iterator
 from itertools import dropwhile
 
 from msgspec import Struct
-lazy from charset_normalizer import from_bytes
 
 from grader.course.assignment import Assignment, Settings
 from grader.submission import Submission
+from grader.tables import decode
 
 FILE = "answers.md"
 PLACEHOLDER = "*Write your answer here.*"
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 _FILE_NAME = re.compile(r"(?i)answers?[^/]{0,40}\.(md|markdown|txt)$")
 _PLACEHOLDERS = re.compile(
     r"(?i)[*_]{0,2}(?:write |type )?your answer here(?:, replacing this text)?\.?[*_]{0,2}"
@@ -92,12 +91,11 @@ def _documents(submission: Submission) -> Iterator[list[str]]:
     """Yield the Markdown of each file that can hold answers, cell by cell."""
     for name, data in sorted(submission.files.items()):
         if holds_answers(name):
-            best = from_bytes(data, cp_isolation=_ENCODINGS, threshold=1).best()
-            yield [str(best or data.decode(errors="replace")).lstrip("\ufeff")]
+            yield [decode(data)[0]]
     for _, cells in sorted(submission.notebooks.items()):
         yield [cell.text for cell in cells if cell.markdown]
     if not submission.notebooks and submission.main in submission.files:
-        script = submission.files[submission.main].decode("utf-8-sig", "replace")
+        script = decode(submission.files[submission.main])[0]
         for string, comments in _EXPORTED.findall(script.replace("\r\n", "\n") + "\n"):
             text = string or re.sub(r"(?m)^# ?", "", comments)
             if re.search(r"(?m)^#+ \w|^#+ `", text):

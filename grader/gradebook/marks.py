@@ -27,6 +27,19 @@ from grader.submission import Submission
 ADJUSTMENT = "the adjustment"  # a subject, of which a student has one
 
 
+class Answer(Struct, frozen=True):
+    """What a person has before them when they mark a question."""
+
+    text: str = ""
+    stray: str = ""  # where the text is empty: the Markdown under no question's heading
+
+    @property
+    def fingerprint(self) -> str:
+        """A hash that is the same for identical answers, however their lines are wrapped."""
+        words = repr((self.text.split(), self.stray.split()))
+        return hashlib.sha256(words.encode()).hexdigest()[:20]
+
+
 class QuestionMark(Struct, frozen=True):
     entry: Entry[Mark]
     points: Decimal | None  # None while it has only a comment
@@ -52,11 +65,6 @@ class Marked(Struct, frozen=True):
 
     def points_for(self, question: str) -> Decimal | None:
         return self.marks[question].points if question in self.marks else None
-
-
-def answer_fingerprint(answer: str) -> str:
-    """Return a hash that is the same for identical answers, however their lines are wrapped."""
-    return hashlib.sha256(" ".join(answer.split()).encode(errors="replace")).hexdigest()[:20]
 
 
 def mistakes(result: Result) -> dict[str, str]:
@@ -86,7 +94,7 @@ class Marks:
         self._assignment, self._find, self._load = assignment, find, load
         self._latest: defaultdict[str, dict[str, Entry[Given | None]]] = defaultdict(dict)
         self._strangers: set[str] = set()
-        self._answers: dict[str, dict[str, str]] = {}
+        self._answers: dict[str, dict[str, Answer]] = {}
         self.number = 0  # of the last entry
         self._take_in(marks_log.read(db))
 
@@ -114,13 +122,16 @@ class Marks:
             if isinstance(entry.value, kind):
                 yield cast(Entry[T], entry)
 
-    def answers(self, work: str) -> dict[str, str]:
-        """Return the written answers of the submission with this fingerprint."""
+    def answer(self, work: str, question: str) -> Answer:
+        """Return an answer from the submission with the fingerprint `work`."""
         if not work:
-            return dict.fromkeys(self._assignment.questions, "")
+            return Answer()
         if work not in self._answers:
-            self._answers[work] = written.answers(self._assignment, self._load(work))
-        return self._answers[work]
+            submission = self._load(work)
+            texts = written.answers(self._assignment, submission)
+            stray = "" if all(texts.values()) else written.stray_text(self._assignment, submission)
+            self._answers[work] = {n: Answer(t, "" if t else stray) for n, t in texts.items()}
+        return self._answers[work][question]
 
     def mark(self, student: str, question: str, work: str) -> QuestionMark | None:
         latest = self.latest(student, question)
@@ -133,9 +144,7 @@ class Marks:
         ticks = tuple(self.rubrics[question][item.key] for item in mark.ticks)
         total = sum((item.points for item in ticks), mark.points)
         points = rounded(min(max(total, Decimal()), maximum))
-        changed = mark.work != work and (
-            mark.answer != answer_fingerprint(self.answers(work)[question])
-        )
+        changed = mark.work != work and mark.answer != self.answer(work, question).fingerprint
         return QuestionMark(entry, points, maximum, ticks, changed, points != total)
 
     def of(self, student: str, work: str, result: Result | None) -> Marked:

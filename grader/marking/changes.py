@@ -9,7 +9,7 @@ from msgspec import Meta, Struct
 
 from grader.errors import Refused
 from grader.gradebook import marks_log
-from grader.gradebook.marks import ADJUSTMENT, answer_fingerprint
+from grader.gradebook.marks import ADJUSTMENT
 from grader.gradebook.marks_log import CLASS, Comment, Given, Item, Mark, RubricEdit, ScoreChange
 from grader.marking.desk import Desk
 from grader.result import Location, rounded
@@ -62,7 +62,7 @@ class SetMark(Change, frozen=True):
         comment = self.comment.strip()
         values: dict[str, Given | None] = {}
         for grade in map(desk.student, self.students):
-            if answer_fingerprint(desk.answer(grade, self.question)) != self.answer:
+            if desk.answer(grade, self.question).fingerprint != self.answer:
                 raise Refused("A new hand-in has replaced this answer while you had it open.")
             mark = Mark(self.points, ticks, comment, grade.submission, self.answer)
             values[grade.id] = None if self.points is None and not comment else mark

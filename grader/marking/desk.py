@@ -1,13 +1,11 @@
 """A class that is open for marking, kept up to date with what other programs store."""
 
-from functools import cache
-
-from grader.course import Assignment, Course, Question, written
+from grader.course import Assignment, Course, Question
 from grader.errors import Refused, suggest
 from grader.gradebook import marks_log
 from grader.gradebook.derive import derive
 from grader.gradebook.grades import Grade, Grades
-from grader.gradebook.marks import Marks
+from grader.gradebook.marks import Answer, Marks
 from grader.gradebook.store import Gradebook
 
 
@@ -16,7 +14,6 @@ class Desk:
 
     def __init__(self, book: Gradebook, assignment: Assignment) -> None:
         self.book, self.assignment = book, assignment
-        self.stray_text = cache(lambda work: written.stray_text(self.assignment, book.code(work)))
         book.db.execute("PRAGMA synchronous = FULL")  # unlike a result, a mark cannot be made again
         self._state = self._outside_state()
         self._derive()
@@ -58,8 +55,8 @@ class Desk:
             raise Refused(f"There is no question {name!r}. {suggest(name, questions)}")
         return questions[name]
 
-    def answer(self, grade: Grade, question: str) -> str:
-        return self.marks.answers(grade.submission)[question]
+    def answer(self, grade: Grade, question: str) -> Answer:
+        return self.marks.answer(grade.submission, question)
 
     def _derive(self) -> None:
         with self.book.snapshot():

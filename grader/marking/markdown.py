@@ -1,9 +1,13 @@
 """A student's Markdown and mathematics as HTML that can neither run nor load anything."""
 
+import base64
 import html
+import mimetypes
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from posixpath import normpath
 from typing import Any
+from urllib.parse import unquote
 from xml.etree.ElementTree import Element
 
 from latex2mathml.converter import convert_to_element
@@ -32,11 +36,12 @@ _ATTRIBUTES = re.compile(
 )
 
 
-def render(text: str) -> Markup:
+def render(text: str, files: Mapping[str, bytes] | None = None) -> Markup:
+    """Return the HTML. An image is shown if it is pasted into the text, or is among `files`."""
     text = printable(text)
     if len(_PASTED_IMAGE.sub("", text)) > MAX_MARKDOWN:
         return Markup("<pre>{}</pre>").format(text)
-    return Markup(_markdown.render(text))
+    return Markup(_markdown.render(text, {"files": files or {}}))
 
 
 def _formula(latex: str, display: bool) -> str:
@@ -62,10 +67,14 @@ def _mathml(element: Element) -> str:
     return f"<{tag}{attributes}>{text}{''.join(map(_mathml, element))}</{tag}>"
 
 
-def _image(_: RendererHTML, tokens: Sequence[Token], index: int, *__: Any) -> str:
+def _image(_: RendererHTML, tokens: Sequence[Token], index: int, __: Any, env: Any) -> str:
     address, description = str(tokens[index].attrs["src"]), html.escape(tokens[index].content)
-    if _PASTED_IMAGE.fullmatch(address):
-        return f'<img src="{address}" alt="{description}">'
+    inline = address
+    if data := env["files"].get(name := normpath(unquote(address))):
+        kind, _encoding = mimetypes.guess_file_type(name)
+        inline = f"data:{kind};base64,{base64.b64encode(data).decode()}"
+    if _PASTED_IMAGE.fullmatch(inline):
+        return f'<img src="{inline}" alt="{description}">'
     return f'<span class="tag">image not shown: {description} ({html.escape(address[:200])})</span>'
 
 

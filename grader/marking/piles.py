@@ -1,19 +1,21 @@
 """Sorts a class's answers to one question into piles of identical ones, to be marked once."""
 
+import re
 from collections import defaultdict
 from typing import Literal
 
 from msgspec import Struct
 
 from grader.gradebook.grades import Grade
-from grader.gradebook.marks import QuestionMark, answer_fingerprint
+from grader.gradebook.marks import Answer, QuestionMark
 from grader.marking.desk import Desk
 
 State = Literal["unmarked", "review", "marked"]
+_IMAGE = re.compile(r"!\[|<img")
 
 
 class Pile(Struct, frozen=True):
-    answer: str
+    answer: Answer
     students: list[Grade]
     mark: QuestionMark | None
     lacking: int  # how many of the students do not have that mark yet
@@ -28,15 +30,15 @@ class Pile(Struct, frozen=True):
 def piles(desk: Desk, question: str) -> list[Pile]:
     """Return the piles in an order that owes nothing to names, with blank answers last.
 
-    Identical answers that were given different marks stay apart. Blank answers are identical only
-    if the rest of the students' Markdown is, since the answer may be there under no heading.
+    Identical answers that were given different marks stay apart. So do those that name an image,
+    since two students' plot.png differ.
     """
     alike = defaultdict(list)
     for grade in desk.rows.values():
         if grade.submission and grade.status != "excused":
             answer = desk.answer(grade, question)
-            text = answer or desk.stray_text(grade.submission)
-            alike[not answer, not text, answer_fingerprint(text)].append(grade)
+            own = grade.submission if _IMAGE.search(answer.text) else ""
+            alike[not answer.text, not answer.stray, answer.fingerprint, own].append(grade)
     return [pile for key in sorted(alike) for pile in _by_mark(desk, question, alike[key])]
 
 

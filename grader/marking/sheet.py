@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from grader.errors import Refused, suggest
 from grader.gradebook import marks_log
 from grader.gradebook.grades import Grade
-from grader.gradebook.marks import QuestionMark, answer_fingerprint
+from grader.gradebook.marks import QuestionMark
 from grader.gradebook.marks_log import Comment, Item, Mark
 from grader.marking.changes import MAX_COMMENT, check_mark, describe_mark, new_comment_subject
 from grader.marking.desk import Desk
@@ -108,7 +108,7 @@ def _export(desk: Desk, grade: Grade, author: str | None) -> Iterator[Sequence[o
             by = mark.entry.author
             yield grade.id, name, mark.points, given.comment, by, rubric, "", f"#{given.answer}"
         elif not mark and grade.submission and grade.status != "excused":
-            answer = answer_fingerprint(desk.answer(grade, name))
+            answer = desk.answer(grade, name).fingerprint
             yield grade.id, name, "", "", "", "", "", f"#{answer}"
     for entry in grade.marked.comments:
         if author in (None, entry.author):
@@ -239,7 +239,7 @@ class _Importer:
         comment = row.comment or (old.entry.value.comment if old else "")
         if old and row.points in (None, old.points) and not (old.changed and self.overwrite):
             return replace(old.entry.value, comment=comment)
-        current = answer_fingerprint(self.desk.answer(row.grade, row.about))
+        current = self.desk.answer(row.grade, row.about).fingerprint
         answer = row.answer or current
         work = row.grade.submission if answer == current else None
         ticks = self._ticks(row)

@@ -12,7 +12,7 @@ from pygments.formatters.html import HtmlFormatter
 from pygments.lexers.python import PythonLexer
 
 from grader.gradebook.grades import Grade
-from grader.gradebook.marks import answer_fingerprint, mistakes
+from grader.gradebook.marks import mistakes
 from grader.gradebook.marks_log import Comment, Entry
 from grader.marking import markdown
 from grader.marking.desk import Desk
@@ -55,8 +55,8 @@ def question(desk: Desk, name: str) -> dict[str, object]:
 def _pile(pile: Pile) -> dict[str, object]:
     data: dict[str, object] = {
         "students": [grade.id for grade in pile.students],
-        "answer": answer_fingerprint(pile.answer),
-        "preview": printable(pile.answer[:_PREVIEW]),
+        "answer": pile.answer.fingerprint,
+        "preview": printable(pile.answer.text[:_PREVIEW]),
         "state": pile.state,
         "lacking": pile.lacking,
     }
@@ -76,12 +76,13 @@ def answer(desk: Desk, name: str, student: str) -> str:
     """Return a student's answer, and the earlier one if that is what was marked."""
     desk.question(name)
     grade = desk.student(student)
-    text, mark = desk.answer(grade, name), desk.marks.mark(grade.id, name, grade.submission)
+    now, mark = desk.answer(grade, name), desk.marks.mark(grade.id, name, grade.submission)
     work = mark.entry.value.work if mark and mark.changed else None
+    files = desk.book.submission(grade.submission).files if "![" in now.text + now.stray else {}
     return _environment.get_template("answer.html").render(
-        answer=markdown.render(text),
-        stray=markdown.render(desk.stray_text(grade.submission)) if not text else "",
-        earlier=markdown.render(desk.marks.answers(work)[name]) if work else None,
+        answer=markdown.render(now.text, files),
+        stray=markdown.render(now.stray, files),
+        earlier=markdown.render(desk.marks.answer(work, name).text) if work else None,
     )
 
 

@@ -103,6 +103,12 @@ def test_an_answer_keeps_its_own_structure(assignment, answer):
     assert found == {"why_zero_grad": answer, "dropout": "Less overfitting."}
 
 
+def test_a_short_answer_in_two_scripts_stays_as_it_is(assignment):
+    assert filled(assignment, in_file("# q1\ncafé 峰跌垫兼峰跌垫兼")) == {
+        "q1": "café 峰跌垫兼峰跌垫兼"
+    }
+
+
 def test_a_notebooks_answer_runs_over_cells_to_the_next_heading(assignment):
     place = written.blank(assignment, "q1")
     notebook = in_notebook(place + " One.", "code", "Two.", "## Hand in", "Run the cell.")

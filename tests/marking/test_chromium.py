@@ -106,14 +106,13 @@ def test_two_people_at_once_overwrite_nothing_unawares(assignment, visit):
 
 def test_two_people_at_one_app_are_led_to_different_answers(assignment, visit):
     with running(assignment, "--by", "ann") as (address, _):
-        visit(address, "No answer").wait_for_timeout(200)
-        bob = visit(address, "memory")
+        visit(address, "No answer")
+        bob = visit(address, "No answer")
+        expect(bob.locator("#notices")).to_have_text("ann has this open too.")
         for _ in range(3):
             before = bob.inner_text("#writers")
             press(bob, "Enter")
             assert bob.inner_text("#writers") not in (before, "Di Ray (di)")
-        bob.click("#piles >> text=No answer")
-        expect(bob.locator("#notices")).to_have_text("ann has this open too.")
 
 
 def test_no_mark_is_lost_when_the_app_is_killed(assignment, visit):

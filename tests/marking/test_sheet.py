@@ -4,7 +4,7 @@ from decimal import Decimal
 
 import pytest
 from marking.essays import ANSWERS, QUESTION, feedback, hand_in, make_class, scores
-from staff.classroom import SETTINGS, make_course, read_csv, take_in, warnings
+from staff.classroom import RIGHT, SETTINGS, make_course, read_csv, take_in, warnings
 from support import grader, write
 
 from grader.errors import Refused
@@ -13,7 +13,7 @@ from grader.marking.changes import SetComment, SetMark, save
 from grader.marking.desk import Desk
 from grader.marking.piles import piles
 from grader.marking.sheet import RefusedRows, export_marks, import_marks
-from grader.marking.views import question
+from grader.marking.views import answer
 from grader.reports.remarks import as_text
 from grader.result import Location
 
@@ -40,9 +40,8 @@ def grade(assignment, id):
 
 
 def tick(desk, student, *ticks):
-    [answer] = (p["answer"] for p in question(desk, "why")["piles"] if student in p["students"])
-    mark = SetMark("why", [student], answer, Decimal(0), [*ticks], author="bob", seen=0)
-    save(desk, mark)
+    shown = desk.answer(desk.student(student), "why").fingerprint
+    save(desk, SetMark("why", [student], shown, Decimal(0), [*ticks], author="bob", seen=0))
 
 
 def test_the_command_brings_marks_and_comments_to_the_outputs(assignment):
@@ -124,6 +123,23 @@ def test_a_mark_stays_and_is_flagged_only_if_its_answer_changes(assignment):
     bring(assignment, "ada,why,2,\n", "again.csv")
     ada = grade(assignment, "ada")
     assert (ada.score, warnings(ada)) == (32, "")
+
+
+def test_a_blank_answer_is_flagged_when_text_turns_up_under_another_heading(assignment):
+    bring(assignment, "di,why,0,\n")
+    hand_in(assignment, {"di": "## Question one\n\nThey add up."})
+    assert "has changed" in warnings(grade(assignment, "di"))
+    assert "They add up." in at_desk(assignment, answer, "why", "di")
+
+
+def test_answers_that_name_an_image_are_shown_apart_with_their_own(tmp_path):
+    assignment, files = make_course(tmp_path, SETTINGS + QUESTION), {}
+    for id in "ada", "bo":
+        files[f"{id}/warmup.py"], files[f"{id}/my plot.png"] = RIGHT, id
+        files[f"{id}/answers.md"] = "## why\n![](./my%20plot.png)"
+    take_in(assignment, files)
+    assert len(at_desk(assignment, piles, "why")) == 2
+    assert '<img src="data:image/png;base64,Ym8="' in at_desk(assignment, answer, "why", "bo")
 
 
 def test_a_mark_follows_its_student_to_a_new_id(tmp_path):
