@@ -10,6 +10,7 @@ import types
 from collections import defaultdict
 from collections.abc import Iterator
 from fractions import Fraction
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -17,9 +18,10 @@ import torch
 
 from grader.course import Course
 from grader.result import rounded
-from grader.sandbox.guest.inputs import snapshot
+from grader.sandbox.guest import inputs
 from grader.sandbox.guest.runner import seed_all
 from grader.testing import diagnoses
+from grader.testing.compare import Compare
 
 
 def arguments(root: Path, id: str) -> list[str]:
@@ -97,23 +99,29 @@ class Plain:
             signal.setitimer(signal.ITIMER_VIRTUAL, 0)
         self.passed[name][test] = so_far
 
+    def call(self, target, /, *args, **kwargs):
+        args, kwargs = copy.deepcopy((args, kwargs))
+        inputs.forget()
+        if isinstance(target, str):
+            inputs.unchanged((args, kwargs))
+            result = _plain(getattr(self.module, target)(*args, **kwargs))
+        else:
+            result = _plain(copy.deepcopy(target)(self.module, *args, **kwargs))
+        assert not inputs.first_changed(), "an input changed"
+        return result
+
     @pytest.fixture
     def probe(self):
-        return lambda function, *args: _plain(function(self.module, *copy.deepcopy(args)))
+        return self.call
+
+    @pytest.fixture
+    def compare(self):
+        return Compare(self.call)
 
     @pytest.fixture
     def student(self):
-        def caller(name):
-            def call(*args):
-                given = copy.deepcopy(args)
-                before = snapshot(given)
-                result = _plain(getattr(self.module, name)(*given))
-                assert snapshot(given) == before, "an input changed"
-                return result
-
-            return call
-
-        return types.SimpleNamespace(**{name: caller(name) for name in self.assignment.exercises})
+        names = self.assignment.exercises
+        return types.SimpleNamespace(**{name: partial(self.call, name) for name in names})
 
 
 def run_here(root: Path, id: str, namespace: dict) -> dict[str, float]:

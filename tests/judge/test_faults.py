@@ -19,6 +19,8 @@ FAULTS = {
     "output": ("while True: print('x' * 5000)", "failed", "output without end"),
     "input": ("return input('x? ')", "failed", "input()"),
     "syntax": ("return x[index", "failed", "never closed"),
+    "absent": ("import d2l", "failed", "No module named 'd2l'"),
+    "near_name": ("return torch.zeroes(2)", "failed", "Did you mean"),
     "recursion": ("return pick(x, index)", "failed", "RecursionError"),
     "iterator": ("return iter(int, 1)", "failed", "never ends"),
     "huge": ("return x.expand(10**9, -1)", "failed", "too large"),

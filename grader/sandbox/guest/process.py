@@ -88,9 +88,20 @@ class Guest:
             os.environ["CUDA_VISIBLE_DEVICES"] = ""
         folder.link_given(self.setup)  # a confined process cannot make links
         confine()
+        sys.path[:] = filter(_is_open, sys.path)  # Python lists them to explain a failed import
         if start.device == "cuda":
             gpu.start()
             self._memory = private_memory(psutil.Process()) + _DRIVER_MEMORY
+
+
+def _is_open(path: str) -> bool:
+    try:
+        os.close(os.open(path, os.O_RDONLY))
+    except PermissionError:
+        return sys.platform == "win32"  # where no folder can be opened so, and none is closed
+    except OSError:
+        pass
+    return True
 
 
 def _run_without_workers(loader: Any) -> None:
