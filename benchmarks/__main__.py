@@ -4,16 +4,18 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from benchmarks import batch, diagnoses, feedback, strength, ways
+from benchmarks import batch, feedback, in_process, marking, similarity, ways
 
 BENCHMARKS = {
     "peers": batch.against_peers,
     "realistic": batch.realistic,
+    "training": batch.training,
     "scale": batch.scale,
     "rerun": batch.rerun,
     "waiting": feedback.waiting,
-    "strength": lambda *_: strength.main(),
-    "diagnoses": lambda *_: diagnoses.main(),
+    "in_process": lambda *_: in_process.main(),
+    "marking": lambda *_: marking.main(),
+    "similarity": lambda *_: similarity.main(),
 }
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks")

@@ -12,14 +12,14 @@ from time import perf_counter
 
 import psutil
 
-from benchmarks import peers, ways
-from benchmarks.classes import Student, make_class
+from benchmarks import courses, peers, ways
+from benchmarks.classes import TIMED, Student, make_class
 from benchmarks.ways import Timed, row, table
 from grader.course import Assignment, Course
 
 SIZE = 300
-ROUNDS = 5  # a machine's speed drifts, so the ways take turns
-HEADLINE = "2.3"
+ROUNDS = 3  # a machine's speed drifts, so the ways take turns
+TRAINING_CLASS = 16
 _runs = count()
 Way = Callable[[Assignment, Sequence[Student]], Timed]
 
@@ -45,7 +45,7 @@ def _agreeing(way: Way, assignment: Assignment, students: Sequence[Student], our
 
 
 def against_peers(scratch: Path, sample: int) -> None:
-    assignment = Course.find().assignment(HEADLINE)
+    assignment = courses.small_checks(scratch / "course")
     students = make_class(assignment, scratch / "right", SIZE, seed=1)
     wrong = make_class(assignment, scratch / "wrong", 4, seed=2, mistakes=1)
     others: dict[str, Way] = {
@@ -54,7 +54,7 @@ def against_peers(scratch: Path, sample: int) -> None:
         "nbgrader": peers.nbgrader,
         "otter-grader": peers.otter,
     }
-    _, low = _graded(assignment, wrong)
+    _, low = ways.grader(assignment, scratch / "wrong", scratch / "wrong-out")
     for way in others.values():
         _agreeing(way, assignment, wrong, low)  # which also fills its caches
     times = defaultdict(list)
@@ -64,15 +64,21 @@ def against_peers(scratch: Path, sample: int) -> None:
         for name, way in others.items():
             timed = students if way is ways.no_isolation else _share(students, turn, sample)
             times[name].append(_agreeing(way, assignment, timed, scores) * SIZE / len(timed))
-    table(f"{SIZE} submissions to {HEADLINE}", "Seconds", "Against grader")
+    table(f"{SIZE} submissions with 40 checks", "Seconds", "Against grader")
     for name, seconds in times.items():
         row(name, f"{median(seconds):.1f}", _ratio(seconds, times["grader"]))
 
 
 def realistic(scratch: Path, sample: int) -> None:
     course = Course.find()
-    table(f"A realistic class of {SIZE}", "grader, s", "A fresh pytest for each, s", "Ratio")
-    for id in course.ids():
+    table(
+        f"A realistic class of {SIZE}",
+        "grader, s",
+        "A fresh pytest for each, s",
+        "Ratio",
+        "The answers' own work, s",
+    )
+    for id in TIMED:
         assignment = course.assignment(id)
         students = make_class(
             assignment, scratch / id, SIZE, seed=3, mistakes=1 / 2, notebooks=1 / 3, hanging=4
@@ -80,7 +86,7 @@ def realistic(scratch: Path, sample: int) -> None:
         hanging = [student for student in students if student.hangs]
         others = [student for student in students if not student.hangs]
         ours, theirs = [], []
-        for turn in range(3):
+        for turn in range(2):
             seconds, scores = _graded(assignment, students)
             ours.append(seconds)
             timed = _share(others, turn, sample)
@@ -88,7 +94,20 @@ def realistic(scratch: Path, sample: int) -> None:
             theirs.append(each * len(others))
         waited = _agreeing(ways.fresh_pytest, assignment, hanging, scores)
         theirs = [seconds + waited for seconds in theirs]
-        row(id, f"{median(ours):.1f}", f"{median(theirs):.0f}", _ratio(theirs, ours))
+        own = ways.own_work(assignment, others[:60]) * len(others) / 60
+        own += len(hanging) * assignment.limits.seconds / ways.JOBS
+        row(id, f"{median(ours):.1f}", f"{median(theirs):.0f}", _ratio(theirs, ours), f"{own:.1f}")
+
+
+def training(scratch: Path, sample: int) -> None:
+    assignment, students = courses.training(scratch, TRAINING_CLASS)
+    ours, theirs = [], []
+    for _ in range(2):
+        seconds, scores = _graded(assignment, students)
+        ours.append(seconds)
+        theirs.append(_agreeing(ways.fresh_pytest, assignment, students, scores))
+    table("Submissions that train", "grader, s", "A fresh pytest for each, s", "Ratio")
+    row(len(students), f"{median(ours):.1f}", f"{median(theirs):.1f}", _ratio(theirs, ours))
 
 
 def _share(students: list[Student], turn: int, sample: int) -> list[Student]:
@@ -103,7 +122,7 @@ def _ratio(theirs: Sequence[float], ours: Sequence[float]) -> str:
 
 
 def scale(scratch: Path, sample: int) -> None:
-    assignment = Course.find().assignment(HEADLINE)
+    assignment = courses.small_checks(scratch / "course")
     table("Submissions", "Seconds", "ms for each", "Peak memory, MB")
     for size in (SIZE, 10 * SIZE):
         make_class(assignment, folder := scratch / str(size), size, seed=4, mistakes=1 / 2)
@@ -130,7 +149,7 @@ def _memory(process: psutil.Process) -> int:
 
 
 def rerun(scratch: Path, sample: int) -> None:
-    assignment = Course.find().assignment(HEADLINE)
+    assignment = courses.small_checks(scratch / "course")
     for name, share in (("modules", 0), ("notebooks", 1)):
         make_class(assignment, scratch / name, SIZE, seed=5, mistakes=1 / 2, notebooks=share)
     times, scores = defaultdict(list), []
@@ -142,6 +161,6 @@ def rerun(scratch: Path, sample: int) -> None:
             scores.append(found)
     if any(found != scores[0] for found in scores):
         sys.exit("The same answers got different scores.")
-    table(f"{SIZE} submissions to {HEADLINE}", "Seconds", "Against the first")
+    table(f"{SIZE} submissions with 40 checks", "Seconds", "Against the first")
     for name, seconds in times.items():
         row(name, f"{median(seconds):.2f}", _ratio(seconds, times["modules"]))

@@ -15,6 +15,7 @@ from grader.intake.code import load_model
 from grader.program.slicing import Program
 from grader.submission import Submission
 
+TIMED = ("2.1", "2.2", "2.3", "2.4", "2.5", "2.6")  # the assignments of one module
 SUFFIXES = ("", "_", "_1", "_2", "_new", "_tmp", "_val", "_out")
 
 

@@ -6,6 +6,7 @@ It is what the engine is compared with, so it does as little as gives the right 
 import copy
 import json
 import signal
+import time
 import types
 from collections import defaultdict
 from collections.abc import Iterator
@@ -59,6 +60,7 @@ def _plain(value):
 class Plain:
     def __init__(self, root: Path, id: str) -> None:
         self.assignment = Course(root).assignment(id)
+        self.own_work = 0.0  # seconds inside answers and probes
         signal.signal(signal.SIGVTALRM, _out_of_time)
 
     def begin(self, module: types.ModuleType) -> None:
@@ -102,11 +104,13 @@ class Plain:
     def call(self, target, /, *args, **kwargs):
         args, kwargs = copy.deepcopy((args, kwargs))
         inputs.forget()
+        start = time.process_time()
         if isinstance(target, str):
             inputs.unchanged((args, kwargs))
             result = _plain(getattr(self.module, target)(*args, **kwargs))
         else:
             result = _plain(copy.deepcopy(target)(self.module, *args, **kwargs))
+        self.own_work += time.process_time() - start
         assert not inputs.first_changed(), "an input changed"
         return result
 
@@ -150,5 +154,5 @@ def pytest_runtestloop(session):
         for item, following in zip(session.items, [*session.items[1:], None]):
             item.ihook.pytest_runtest_protocol(item=item, nextitem=following)
         scores[file.stem] = sum(plain.scores().values())
-    session.config.getoption("scores").write_text(json.dumps(scores))
+    session.config.getoption("scores").write_text(json.dumps([scores, plain.own_work]))
     return True

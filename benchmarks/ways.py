@@ -20,6 +20,7 @@ JOBS = default_jobs()
 GRADER = str(Path(sys.executable).with_name("grader"))
 # The others get cached bytecode, one thread each, and none of this project's pytest plugins.
 ENVIRONMENT = {k: v for k, v in os.environ.items() if k != "PYTHONDONTWRITEBYTECODE"} | {
+    "GRADER_KEEP_WARM": "0",
     "OMP_NUM_THREADS": "1",
     "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
     "PYTHONPATH": str(Path(__file__).parents[1]),
@@ -53,7 +54,8 @@ def grader(assignment: Assignment, folder: Path, out: Path) -> Timed:
         return seconds, {row["student"]: float(row["score"]) for row in csv.DictReader(file)}
 
 
-def pytest_on(assignment: Assignment, files: Sequence[Path]) -> dict[str, float]:
+def pytest_on(assignment: Assignment, files: Sequence[Path]) -> tuple[dict[str, float], float]:
+    """Return the scores, and the seconds that the answers themselves took."""
     with tempfile.TemporaryDirectory() as folder:
         scores = Path(folder, "scores.json")
         run(
@@ -66,12 +68,17 @@ def pytest_on(assignment: Assignment, files: Sequence[Path]) -> dict[str, float]
 
 
 def fresh_pytest(assignment: Assignment, students: Sequence[Student]) -> Timed:
-    return side_by_side(lambda student: pytest_on(assignment, [student.file]), students)
+    return side_by_side(lambda student: pytest_on(assignment, [student.file])[0], students)
 
 
 def no_isolation(assignment: Assignment, students: Sequence[Student]) -> Timed:
     shares = [[student.file for student in students[n::JOBS]] for n in range(JOBS)]
-    return side_by_side(lambda files: pytest_on(assignment, files), shares)
+    return side_by_side(lambda files: pytest_on(assignment, files)[0], shares)
+
+
+def own_work(assignment: Assignment, students: Sequence[Student]) -> float:
+    """Return how long the answers alone would take, shared among the cores."""
+    return pytest_on(assignment, [student.file for student in students])[1] / JOBS
 
 
 def row(*cells: object) -> None:
