@@ -15,6 +15,7 @@ from grader.result import Note
 from grader.submission import Submission
 
 MAX_COMPARED = 2 * MB  # characters of code that are parsed to choose a file
+MAX_CANDIDATES = 100  # files that could hold the answers
 
 
 class Ambiguous(Refused):
@@ -85,6 +86,8 @@ def the_one(tree: Tree) -> tuple[str, list[Note]]:
 
 def _readable(tree: Tree) -> tuple[list[str], list[str]]:
     """Return the plausible files that can be read, and why the others cannot."""
+    if len(tree.plausible) > MAX_CANDIDATES:
+        raise Ambiguous(f"More than {MAX_CANDIDATES} of its files could hold the answers.")
     readable, broken, size = [], [], 0
     for name in tree.plausible:
         try:
@@ -103,7 +106,9 @@ def _contenders(tree: Tree, work: dict[str, set[str]]) -> list[str]:
     """Return the files with answers of their own, less copies and scripts made from notebooks."""
     names = _independent(tree, work) or [name for name in work if work[name]]
     if not names:  # the answers may lie in other modules
-        return _distinct(tree, [n for n in work if tree.is_named_as_module(n)] or [*work], False)
+        return _distinct(
+            tree, [n for n in work if tree.is_named_as_module(n)] or [*work], own_code=False
+        )
     notebooks = [tree.source(name) for name in names if name.endswith(".ipynb")]
     return _distinct(
         tree,

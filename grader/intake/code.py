@@ -40,10 +40,12 @@ def pack(assignment: Assignment, path: Path) -> Packed:
 
 
 def with_answers(assignment: Assignment, paths: list[Path]) -> Path:
-    """Return the one of these files, in the assignment's folder, that has the answers."""
+    """Return the one of these files, the module and those beside it, that has the answers."""
     files = read_within_limits([on_disk(path) for path in paths], assignment)
-    name, _ = the_one(Tree(assignment, files, _released(assignment), in_place=True))
-    return paths[0].with_name(name)
+    both = Tree(assignment, files, _released(assignment), in_place=True)
+    root = str(Path(assignment.module).parent)
+    edited = [path for path in paths if not both.is_same(path.name, f"{root}/{path.name}")]
+    return paths[0].with_name(the_one(both)[0]) if edited[1:] else (edited or paths)[0]
 
 
 def running_notebook(assignment: Assignment, cells: tuple[Cell, ...], folder: Path) -> Submission:

@@ -1,6 +1,5 @@
 """Reads those of a student's files that can count, within the limits."""
 
-import hashlib
 import io
 import re
 from collections.abc import Iterable, Iterator
@@ -97,7 +96,7 @@ def _small(data: list[Entry]) -> Iterator[Entry]:
 
 def _unpacked(entries: list[Entry], assignment: Assignment) -> Iterator[Entry]:
     """Yield the files, with an archive as a folder of that name."""
-    size = count = 0
+    size = count = held = 0
     for depth in range(MAX_NESTING + 1):
         entries, inner = _relevant(entries, assignment), []
         size += sum(entry.size for entry in entries) if depth else 0
@@ -110,10 +109,12 @@ def _unpacked(entries: list[Entry], assignment: Assignment) -> Iterator[Entry]:
                 raise Refused(f"{entry.name} {entry.hazard}.")
             entry, packed = _identified(entry, assignment)
             if packed:
-                members, seen = _members(entry, MAX_ENTRIES - count, MAX_BYTES - size)
+                spare = io.BytesIO()
+                members, seen = _members(entry, MAX_ENTRIES - count, spare)
                 inner += members
                 count += seen
-                if sum(member.size for member in inner) > 2 * MAX_BYTES:
+                held += entry.size + spare.seek(0, io.SEEK_END)  # in memory
+                if held > 2 * MAX_BYTES:
                     raise Refused(_TOO_BIG)
             elif entry.parts[-1] != ".":
                 yield entry
@@ -122,11 +123,11 @@ def _unpacked(entries: list[Entry], assignment: Assignment) -> Iterator[Entry]:
     raise Refused(f"Archives lie within archives more than {MAX_NESTING} deep.")
 
 
-def _members(archive: Entry, max_entries: int, max_bytes: int) -> tuple[list[Entry], int]:
+def _members(archive: Entry, max_entries: int, spare: io.BytesIO) -> tuple[list[Entry], int]:
     if archive.size > MAX_BYTES:
         raise Refused(f"{archive.name} is larger than the limit of {MAX_BYTES // MB} MB.")
     file = io.BytesIO(archive.read(archive.size))
-    members, count = unpack(file, archive.name, max_entries, max_bytes, io.BytesIO())
+    members, count = unpack(file, archive.name, max_entries, MAX_BYTES, spare)
     return [member.at(*archive.parts, *member.parts) for member in members], count
 
 
@@ -161,15 +162,6 @@ def _relevant(entries: list[Entry], assignment: Assignment) -> list[Entry]:
     entries = [e for e in entries if not e.name.startswith(venvs)]
     own = [e for e in entries if f"/assignments/{assignment.id}/" in f"/{e.name}"]
     return own or entries
-
-
-def digest(files: dict[str, bytes], *context: str) -> str:
-    """Return a hash of the files, and of whatever else choosing among them depends on."""
-    sizes = [(name, len(data)) for name, data in sorted(files.items())]
-    hashed = hashlib.sha256(ascii((context, sizes)).encode())
-    for name, _ in sizes:
-        hashed.update(files[name])
-    return hashed.hexdigest()
 
 
 def listed(names: Iterable[str]) -> str:

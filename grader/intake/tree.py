@@ -139,7 +139,7 @@ class Tree:
         if asked_for(self.assignment, name) not in (None, self.assignment.module):
             named = original(name) in map(original, self.assignment.modules)
             return named or any(map(self.is_named_as_module, self.files))
-        return basename(name) in self._staff_names and (len(self.files) > 1 or self._is_same(name))
+        return basename(name) in self._staff_names and (len(self.files) > 1 or self.is_same(name))
 
     @cached_property
     def _staff_names(self) -> set[str]:
@@ -179,6 +179,8 @@ class Tree:
         )
         first, *others = paths
         paths = {first: main} | {p: paths[p] for p in others if self._can_count(p, paths[p])}
+        for folder in {str(parent) for path in paths for parent in PurePosixPath(path).parents}:
+            paths.pop(folder, None)  # an archive can hold a file and a folder of one name
         spare = {path for path in list(paths)[1:] if self._is_spare(path, paths[path])}
         needed = self._needed(paths, spare)
         paths = {path: name for path, name in paths.items() if path not in spare or name in needed}
@@ -199,11 +201,13 @@ class Tree:
     def _is_untouched(self, name: str, root: str) -> bool:
         """Return whether the file is as the staff gave it, so that their copy serves."""
         if written.holds_answers(name):
-            return self.files[name] == written.blank_file(self.assignment).encode()
+            blank = written.blank_file(self.assignment).encode()
+            return self.files[name] == blank or self.is_same(name, written.FILE)
         paths = name.removeprefix(f"{root}/"), asked_for(self.assignment, name)
-        return any(self._is_same(name, path) for path in paths if path)
+        return any(self.is_same(name, path) for path in paths if path)
 
-    def _is_same(self, name: str, path: str | None = None) -> bool:
+    def is_same(self, name: str, path: str | None = None) -> bool:
+        """Return whether a file equals the staff's at `path`, whatever its line endings."""
         given = self._given(path or basename(name))
         data = self.files[name]
         if not given or not len(data) // 2 <= given.stat().st_size <= 2 * len(data):
@@ -221,7 +225,7 @@ class Tree:
         assignment = self.assignment
         if max(len(part.encode()) for part in path.split("/")) > 200 or len(path) > 1000:
             return False  # no file system would take it
-        if is_students(assignment, path):
+        if is_students(assignment, path) or written.holds_answers(path):
             return True
         if path.endswith(".ipynb"):
             try:

@@ -20,7 +20,8 @@ class Directory:
     """Finds students by whichever id a download or a TA uses for them."""
 
     def __init__(self, handins: Iterable[HandIn], roster: Roster) -> None:
-        distinct = {(handin.layout, handin.id): handin for handin in handins}
+        fullest_last = sorted(handins, key=lambda handin: len(handin.aliases))
+        distinct = {(handin.layout, handin.id): handin for handin in fullest_last}
         by_layout = grouped(distinct.values(), lambda handin: handin.layout)
         self._listed = {person.id for person in roster.people}
         self._owners: dict[tuple[Layout, str], list[str]] = {}

@@ -62,7 +62,8 @@ class _Worksheet:
         self._by_number = {number: row for number, row in numbered.items() if number}
         rows = list(self._by_number.values())
         # In English, only a worksheet for blind marking has no names.
-        self._name = self._column("fullname", "name") or (None if "identifier" in self._keys else 1)
+        name = self._column("fullname", "name")
+        self._name = 1 if name is None and "identifier" not in self._keys else name
         self._by_email = {cell.casefold(): row for row in rows for cell in row if "@" in cell}
         group = self._column(*GROUP_HEADINGS)
         self._by_group = {} if group is None else grouped(rows, lambda row: row[group].strip())
@@ -71,10 +72,12 @@ class _Worksheet:
             index
             for index, cells in enumerate(zip(*rows))
             if len(set(cells)) == 1 and re.fullmatch(r"[1-9]\d{0,5}([.,]\d+)?", cells[0].strip())
-            if index > 1 and self._column("maximumgrade") in (None, index)
+            if self._keys[index] == "maximumgrade"
+            or (index > 1 and "maximumgrade" not in self._keys)
         ]
         self.maximum = rows[0][constant[-1]].strip() if constant else ""
-        self.grade = self._column("grade") or max(constant, default=0) - 1
+        grade = self._column("grade")
+        self.grade = max(constant, default=0) - 1 if grade is None else grade
         commented = (
             n for n, key in enumerate(self._keys) if re.search("[ck]omm?ent|feedback", key)
         )
@@ -107,7 +110,7 @@ class _Worksheet:
         return row if row and self._fits(handin, row) else None
 
     def _fits(self, handin: HandIn, row: Row) -> bool:
-        return not (self._name and handin.name) or is_named_for(handin, row[self._name])
+        return self._name is None or not handin.name or is_named_for(handin, row[self._name])
 
 
 def grade_sheet(grades: list[FinalGrade], path: Path, maximum: Decimal) -> Sheet:
@@ -130,6 +133,12 @@ def grade_sheet(grades: list[FinalGrade], path: Path, maximum: Decimal) -> Sheet
     # A member's own grade, such as an emailed fix, overwrites that of their group.
     for grade, rows in sorted(places, key=lambda place: len(place[1]) < 2):
         notices += _fill(sheet, rows, grade, maximum)
+    folders = [handin.prefix for grade in grades if (handin := grade.came_from("moodle"))]
+    if len(set(folders)) < len(folders):
+        notices.append(
+            "Moodle gives a whole group the same feedback file, and each member's page is "
+            "personal. Hand those back from feedback/."
+        )
     if sheet.comment is None:
         notices += about_comments(grades, "Turn on feedback comments, and download it again.")
     notices.append(

@@ -18,7 +18,7 @@ _IDS = (
 _FULL = ("name", "fullname", "studentname")
 _FIRST = ("firstname", "givenname", "first")
 _LAST = ("lastname", "surname", "familyname", "last")
-_NO_GROUP = ("", "none", "na", "nogroup")  # squashed, so "-" and "N/A" are among them
+_NO_GROUP = ("none", "na", "nogroup")  # squashed, so "N/A" is among them
 
 
 class Person(Struct, frozen=True):
@@ -45,7 +45,7 @@ def read_roster(path: Path) -> Roster:
     people: dict[str, tuple[int, Person]] = {}
     groups: dict[str, str] = {}  # "Team A" and "team a" are one
     for line, row in table.rows.items():
-        cells = {k: " ".join(c.split()) for k, c in reversed([*zip(keys, row)]) if c.strip()}
+        cells = {k: " ".join(c.split()) for k, c in reversed([*zip(keys, row)]) if squash(c)}
         full, first, last, group = (
             next((cells[key] for key in headings if key in cells), "")
             for headings in (_FULL, _FIRST, _LAST, moodle.GROUP_HEADINGS)

@@ -79,7 +79,8 @@ def network(tmp_path_factory):
 @pytest.fixture
 def copy(tmp_path):
     """A student's copy of that course."""
-    write(tmp_path, under("assignments/1", GIVEN | REST) | under(".grader/stubs/1", GIVEN))
+    released = GIVEN | REST | {"answers.md": "## why", "figure.png": "of the handout"}
+    write(tmp_path, under("assignments/1", released) | under(".grader/stubs/1", released))
     return Course(tmp_path).assignment("1")
 
 
@@ -127,6 +128,10 @@ def test_keeps_own_data_and_edited_helpers_but_no_tests_or_handouts(network):
     noise = {"README.md": "Mine", "report.pdf": "%PDF", "tests/test_mine.py": "", "conftest.py": ""}
     submission, _ = read(network, REST | WORK | own | noise)
     assert submission.files.keys() == WORK.keys() | own.keys()
+
+
+def test_a_file_with_a_folder_s_name_is_left_out(network):
+    assert read(network, WORK | {"network": "a file"})[0].files == WORK
 
 
 def test_other_modules_are_graded_when_the_first_is_missing(network):
