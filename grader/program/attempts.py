@@ -12,7 +12,7 @@ from grader.course import Assignment
 from grader.course.files import ORIGINALS, is_students, tree
 from grader.program.parsing import Broken
 from grader.program.placeholders import has_gap, inherits_nothing, is_placeholder, only_raises
-from grader.program.project import Node, Project, member, name_of, root_of
+from grader.program.project import Node, Project, member, root_of
 from grader.program.slicing import Program
 from grader.program.statements import Definition, Statement
 from grader.submission import Submission
@@ -79,21 +79,32 @@ class _Comparison:
     def _has_new_support(self, exercise: str, own: list[Node]) -> bool:
         """Return whether the stub's unchanged code leads to something that the student wrote."""
         nodes = [node for node in own if isinstance(node, ast.AST)]
-        # While the code has a gap of its own, another exercise's answer is no attempt at it.
-        others = self._assignment.exercises if any(map(has_gap, nodes)) else {}
-        if self._changed_data and not others:
+        unfinished = any(map(has_gap, nodes))
+        if self._changed_data and not unfinished:
             return True
+        # While the code has a gap of its own, another exercise's answer is no attempt at it.
+        others = self._answers if unfinished else set()
         names = {n.id for node in nodes for n in ast.walk(node) if isinstance(n, ast.Name)}
         names |= {root_of(exercise)} if {"self", "cls"} & names or "." not in exercise else set()
         path = self._assignment.module_of(exercise)
-        given = [part for s in self._original.needs(path, names) for _, part in _parts(s)]
+        given = [part for s in self._original.needs(path, names) for part in _parts(s.node)]
         return any(
             not any(_same(part, other) for other in given)
             for statement in self._work.needs(path, names)
-            if not statement.imports
-            for name, part in _parts(statement)
-            if name not in others and root_of(name) not in others
+            if not statement.imports and id(statement.node) not in others
+            for part in _parts(statement.node)
+            if id(part) not in others
         )
+
+    @cached_property
+    def _answers(self) -> set[int]:
+        """The ids of the nodes that are some exercise's own code."""
+        return {
+            id(node)
+            for name in self._assignment.exercises
+            if (program := self._work.program(self._assignment.module_of(name)))
+            for node in _code_of(name, program, self._work)
+        }
 
     @cached_property
     def _changed_data(self) -> bool:
@@ -166,12 +177,9 @@ def _nodes(program: Program | None) -> list[Node]:
     return [statement.node for statement in program.statements] if program else []
 
 
-def _parts(statement: Statement) -> list[tuple[str, Node]]:
-    """Return the statement with its name, or each member of a class with its dotted name."""
-    node = statement.node
-    if isinstance(node, ast.ClassDef):
-        return [(f"{node.name}.{name_of(part)}", part) for part in _effective(node.body)]
-    return [(min(statement.binds, default=""), node)]
+def _parts(node: Node) -> list[Node]:
+    """Return the members of a class, or else the node itself."""
+    return [*_effective(node.body)] if isinstance(node, ast.ClassDef) else [node]
 
 
 def _effective[T](nodes: list[T]) -> list[T]:

@@ -37,15 +37,17 @@ class Project:
 
     def program(self, path: str) -> Program | None:
         """Return a file's code, unless it was not handed in or cannot be decoded."""
-        if path not in self._programs:
-            self._programs[path] = None  # so that modules can star-import each other
+        if (name := self.files.get(path)) is None:
+            return None
+        if name not in self._programs:
+            self._programs[name] = None  # so that modules can star-import each other
             try:
-                source = self._submission.source(self.files[path])
+                source = self._submission.source(name)
             except KeyError, Refused:
                 return None
-            roots = {root_of(name) for name in self._settings.exercises}
-            self._programs[path] = Program(source, roots, self._exports, self._as_written)
-        return self._programs[path]
+            roots = set(map(root_of, self._settings.exercises))
+            self._programs[name] = Program(source, roots, self._exports, self._as_written)
+        return self._programs[name]
 
     def programs(self, module: str) -> list[Program]:
         """Return the files that may be the module of that name, whichever package holds them."""
@@ -109,11 +111,11 @@ def member(node: Node | None, path: Iterable[str]) -> Node | None:
     """Return what a class's body last defines under a name, or within the classes inside it."""
     for name in path:
         body = node.body if isinstance(node, ast.ClassDef) else []
-        node = next((part for part in reversed(body) if name_of(part) == name), None)
+        node = next((part for part in reversed(body) if _name_of(part) == name), None)
     return node
 
 
-def name_of(node: ast.AST) -> str | None:
+def _name_of(node: ast.AST) -> str | None:
     """Return the name that a definition or a plain assignment binds."""
     match node:
         case ast.Assign([ast.Name(name)]) | ast.AnnAssign(ast.Name(name)):

@@ -10,6 +10,9 @@ _PLAIN_DECORATORS = {
     *("staticmethod", "classmethod", "property", "setter", "dataclass"),
     *("no_grad", "enable_grad", "inference_mode"),
 }
+_ONLY_READS = (
+    ast.Constant | ast.Name | ast.Attribute | ast.JoinedStr | ast.FormattedValue | ast.Load
+)
 
 
 def is_tidy(program: Program, imported: Container[str]) -> bool:
@@ -67,7 +70,10 @@ def cannot_matter(statement: Statement, program: Program, own: Container[str]) -
         case _ if statement.guarded:
             return program.source.cells[0].number is None  # a notebook does run these
         case ast.Expr(ast.Call(ast.Name("print"), arguments)):
-            return all(map(_is_literal, arguments)) and "print" not in program.names
+            parts = (node for argument in arguments for node in ast.walk(argument))
+            return all(isinstance(node, _ONLY_READS) for node in parts) and (
+                "print" not in program.names
+            )
         case ast.Import([ast.alias(module)]) | ast.ImportFrom(str(module), level=0):
             unrivalled = all(program.history(name) == [statement] for name in statement.binds)
             return (

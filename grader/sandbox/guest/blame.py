@@ -2,7 +2,6 @@
 
 import gc
 from bisect import bisect_right
-from collections.abc import Iterator
 from functools import cache, partial, update_wrapper
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
@@ -24,6 +23,7 @@ class Blame:
         self._answers: dict[str, object] = {}
         self._hits: dict[str, Hit] = {}
         self._needs = cache(self._find_needs)
+        self._reached = cache(self._find_reached)
         self._statements = cache(self._statements_of)
 
     def adopt(self, exercise: str, module: ModuleType, place: Place | None) -> None:
@@ -35,30 +35,42 @@ class Blame:
         for part in owners:
             owner = getattr(owner, "__dict__", {}).get(part)
         names = getattr(owner, "__dict__", {})
-        self._answers[exercise] = answer = names.get(name)
+        answer = names.get(name)
         library = not self._is_students(answer) and not isinstance(answer, type)
-        if place and callable(answer) and library and not hasattr(answer, "forward"):
-            setattr(owner, name, self._called_from(place, answer, bound=bool(owners)))
+        if self._rules.files and callable(answer) and library and not hasattr(answer, "forward"):
+            binds = hasattr(answer, "__get__") and not isinstance(answer, staticmethod)
+            answer = self._called_from(place or (min(self._rules.files), 1), answer)
+            setattr(owner, name, answer if binds or not owners else staticmethod(answer))
+        self._answers[exercise] = answer
         # A class, or a method that is only inherited.
         kind = owner if owners and name not in names else answer
         if isinstance(kind, type) and (rule := self._rules.inherited(exercise, kind)):
             self._hits[exercise] = Hit(rule, place)
 
-    def _called_from(self, place: Place, answer: Any, bound: bool) -> Any:
+    def _called_from(self, place: Place, answer: Any) -> Any:
+        """Return a function that calls the answer as if from a line of the student's."""
         source = "\n" * (place[1] - 1) + "lambda *args, **kwargs: answer(*args, **kwargs)"
         self._rules.watch(code := compile(source, place[0], "eval"))
-        wrapper = update_wrapper(eval(code, {"answer": answer}), answer)
-        return staticmethod(wrapper) if bound and not isinstance(answer, FunctionType) else wrapper
+        return update_wrapper(eval(code, {"answer": answer}), answer)
 
     def hits(self) -> dict[str, Hit]:
         """Return, for each exercise, a rule that the top-level code which it builds on broke."""
-        for (exercise, place), hit in self._rules.top_level_hits.items():
-            if exercise in self._exercises and exercise not in self._hits:
-                statement = self._statement_at(place)
-                # A statement that calls the answer is a self-test.
-                if statement in self._needs(exercise) and not _tries_out(statement, exercise):
+        for (exercise, place), (hit, namespace) in self._rules.top_level_hits.items():
+            statement = self._statement_at(place)
+            if statement and exercise in self._exercises and exercise not in self._hits:
+                name = root_of(exercise)
+                is_self_test = name in statement.mentions - statement.binds
+                if not is_self_test and self._feeds(statement, namespace, exercise):
                     self._hits[exercise] = hit
         return self._hits
+
+    def _feeds(self, statement: Statement, namespace: dict[str, Any], exercise: str) -> bool:
+        """Return whether the answer uses what a statement made, under any name."""
+        filled = (namespace.get(name) for name in statement.changes)
+        return statement in self._needs(exercise) or any(
+            isinstance(value, list | dict) and id(value) in self._reached(exercise)
+            for value in filled
+        )
 
     def belongs(self, exercise: str, stack: list[CodeType]) -> bool:
         """Return whether the student's code on the stack, outermost first, runs for the exercise.
@@ -78,36 +90,29 @@ class Blame:
     def _find_needs(self, exercise: str) -> set[Statement]:
         """Return what the answer's text leads to, and what the objects that it holds do."""
         needs = self._project.needs(self._exercises[exercise], [root_of(exercise)], exact=True)
-        paths = {name: path for path, name in self._project.files.items()}
-        for code in self._reached(self._answers.get(exercise)):
-            if path := paths.get(code.co_filename) or paths.get(
-                code.co_filename.rpartition("#")[0]
-            ):
-                needs |= self._project.needs(path, _reads(code), exact=True)
+        for value in self._reached(exercise).values():
+            if self._is_students(value) and (path := self._path_of(value.__code__.co_filename)):
+                needs |= self._project.needs(path, _reads(value.__code__), exact=True)
         return needs
 
-    def _reached(self, answer: object) -> Iterator[CodeType]:
-        """Yield the student's functions that an answer can get at, through a registry too."""
-        found, seen = [answer], {id(answer)}
-        for value in found:
-            held: list[object] = []
-            if isinstance(value, FunctionType):
-                held = gc.get_referents(*value.__closure__ or ())
-                if self._is_students(value):
-                    yield value.__code__
-                    held += map(value.__globals__.get, _reads(value.__code__))
-            elif isinstance(value, _HOLDERS):
-                held = gc.get_referents(value)
-            elif any(
-                map(self._is_students, vars(value).values() if isinstance(value, type) else ())
-            ):
-                held = list(vars(value).values())
-            elif any(map(self._is_students, vars(type(value)).values())):
-                held = gc.get_referents(value)
-            fresh = {id(item): item for item in held if id(item) not in seen}
-            if len(seen) < _MAX_REACHED:
-                seen |= fresh.keys()
-                found += fresh.values()
+    def _find_reached(self, exercise: str) -> dict[int, Any]:
+        """Return, by id, the objects that an answer can get at, through a registry too."""
+        waiting = [self._answers.get(exercise)]
+        found: dict[int, Any] = {}
+        while waiting and len(found) < _MAX_REACHED:
+            if id(value := waiting.pop()) not in found:
+                found[id(value)] = value
+                waiting += self._held_by(value)
+        return found
+
+    def _held_by(self, value: Any) -> list[Any]:
+        if isinstance(value, FunctionType):
+            names = _reads(value.__code__) if self._is_students(value) else ()
+            return [*gc.get_referents(*value.__closure__ or ()), *map(value.__globals__.get, names)]
+        members = vars(value if isinstance(value, type) else type(value)).values()
+        if isinstance(value, _HOLDERS) or any(map(self._is_students, members)):
+            return [*members] if isinstance(value, type) else gc.get_referents(value)
+        return []
 
     def _is_students(self, value: object) -> bool:
         return isinstance(value, FunctionType) and value.__code__.co_filename in self._rules.files
@@ -118,13 +123,14 @@ class Blame:
         return statements[at - 1] if at else None
 
     def _statements_of(self, file: str) -> list[Statement]:
-        return [
-            statement
-            for path, name in self._project.files.items()
-            if name in (file, file.rpartition("#")[0]) and (program := self._project.program(path))
-            for statement in program.statements
-            if statement.place[0] == file
-        ]
+        program = self._project.program(self._path_of(file))
+        return [s for s in program.statements if s.place[0] == file] if program else []
+
+    def _path_of(self, file: str) -> str:
+        """Return the path in the folder of the module or cell that was compiled under a name."""
+        names = (file, file.rpartition("#")[0])
+        paths = [path for path, name in self._project.files.items() if name in names]
+        return paths[-1] if paths else ""
 
 
 def _within(code: CodeType, name: str) -> bool:
@@ -133,8 +139,3 @@ def _within(code: CodeType, name: str) -> bool:
 
 def _reads(code: CodeType) -> set[str]:
     return {name for part in nested(code) for name in global_names(part)}
-
-
-def _tries_out(statement: Statement | None, exercise: str) -> bool:
-    name = root_of(exercise)
-    return statement is not None and name in statement.mentions - statement.binds

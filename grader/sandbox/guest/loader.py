@@ -19,6 +19,7 @@ from grader.program.parsing import label
 from grader.program.project import Project, member, root_of
 from grader.program.slicing import Program
 from grader.program.statements import Function, Statement
+from grader.program.tidiness import cannot_matter
 from grader.sandbox.guest import debugging
 from grader.sandbox.guest.blame import Blame
 from grader.sandbox.guest.folder import Folder, given_folder
@@ -104,18 +105,18 @@ class Loader:
             for name, path in self._exercises.items()
             if (trouble := self._own_trouble(name) or failures.get(path))
         }
+        own = {part for file in self._project.files for part in Path(file).with_suffix("").parts}
         troubles = [
-            t for t in self._troubles() if t.place not in {b.place for b in broken.values()}
+            t for t in self._troubles(own) if t.place not in {b.place for b in broken.values()}
         ]
         unused = [s.place for s in self._left_out() if s.calls and not s.defines]
-        stems = {part for file in self._project.files for part in Path(file).with_suffix("").parts}
         return Loaded(
             answers,
             broken,
             blame.hits(),
             troubles[:_MAX_REPORTED],
             unused[:_MAX_REPORTED],
-            partial=any(part.is_partial(stems) for part in self._slices.values()),
+            partial=any(part.is_partial(own) for part in self._slices.values()),
         )
 
     def find(self, name: str) -> Any:
@@ -260,7 +261,7 @@ class Loader:
         for program, part in self._slices.items():
             yield from (s for s in program.statements if s not in part.begun)
 
-    def _troubles(self) -> Iterator[Trouble]:
+    def _troubles(self, own: set[str]) -> Iterator[Trouble]:
         """Yield what failed or was left out, with the exercises that may depend on it."""
         for program, part in self._slices.items():
             for statement, trouble in part.troubles.items():
@@ -277,7 +278,9 @@ class Loader:
                     # Without a name, there is no telling what it was meant to do.
                     affected = [name for name in self._exercises if _may_concern(statement, name)]
                     yield replace(syntax_trouble(statement), exercises=affected)
-                elif affected := [name for name in suspects if statement in suspects[name]]:
+                elif not cannot_matter(statement, program, own) and (
+                    affected := [name for name in suspects if statement in suspects[name]]
+                ):
                     yield Trouble("left_out", statement.place, "", affected)
 
 

@@ -53,7 +53,8 @@ class Rules:
         }
         self.files: set[str] = set()  # the names that the student's code is compiled under
         self.belongs: Callable[[str, list[CodeType]], bool] = lambda exercise, stack: True
-        self.top_level_hits: dict[tuple[str, Place], Hit] = {}  # by exercise and statement
+        # By exercise and top-level line, each with the namespace that it ran in.
+        self.top_level_hits: dict[tuple[str, Place], tuple[Hit, dict[str, Any]]] = {}
         self._hit: Hit | None = None
         self._current: str | None = None
         # A guard knows its rules as "exercise rule", since exceptions differ between exercises.
@@ -159,7 +160,7 @@ class Rules:
                 tops = (f for f in self._stack(frame) if f.f_code.co_name == "<module>")
                 if top := next(tops, None):
                     statement = (top.f_code.co_filename, top.f_lineno)
-                    self.top_level_hits.setdefault((exercise, statement), hit)
+                    self.top_level_hits.setdefault((exercise, statement), (hit, top.f_globals))
             elif exercise == self._current and self._is_answers(exercise, frame, called):
                 self._hit = self._hit or hit
 
