@@ -1,10 +1,16 @@
 """Answers in a package, laid over the staff's helpers: methods, variables and handed-in files."""
 
+from pathlib import Path
 from textwrap import dedent
 
 import pytest
 from lab import exercise, failure, results_in, scores
 from support import grader, write
+
+from grader.course import Course
+from grader.sandbox.guest.folder import Folder, link_given
+from grader.sandbox.host.setup import make_home, make_setup
+from grader.submission import Submission
 
 LAYERS = """
     from .util import double
@@ -76,11 +82,6 @@ KEEP_ALL = {
     | {
         "net/train.py": RIGHT["net/train.py"].replace("def start", "def mine").replace("START", "S")
     },
-    "beside_data": RIGHT
-    | {
-        "images/mine.txt": "0.5",
-        "net/train.py": TRAIN.format(rate="float(open('images/mine.txt').read())"),
-    },
 }
 OTHERS = {
     "one_module": {"net/train.py": RIGHT["net/train.py"]},
@@ -142,3 +143,15 @@ def test_a_syntax_error_costs_only_its_method(results):
 def test_the_staffs_helper_counts_and_the_edit_is_named(results):
     assert scores(results["edited_helper"]) == FULL | {"Scale.forward": 0}
     assert [note.concern for note in results["edited_helper"].notes] == ["edited_helper"]
+
+
+def test_a_file_can_lie_in_a_large_folder_of_the_staffs(tmp_path, monkeypatch):
+    write(tmp_path / "assignments/net", COURSE)
+    setup = make_setup(Course(tmp_path).assignment("net"), home := make_home(tmp_path))
+    (tmp_path / "scratch").mkdir()
+    monkeypatch.chdir(tmp_path / "scratch")
+    link_given(setup)
+    Folder(setup, Submission("hw.py", {"hw.py": b"", "images/a.txt": b"a", "images/2.txt": b"b"}))
+    assert [Path(f"images/{name}.txt").read_text() for name in "a2"] == ["a", "2"]
+    assert Path("net/train.py").read_text() == ""
+    assert not (home / "data/images/a.txt").exists()
