@@ -154,7 +154,8 @@ def standardize(x: Tensor, dim: int) -> Tensor:
     The result has the shape, dtype and device of x, which does not change.
 
     Advice: sums are enough.
-    Forbidden: mean, nanmean, average, std, var, std_mean and var_mean.
+    Forbidden: every ready-made mean, variance or normalization, such as mean, std, var and
+    layer_norm.
     """
     raise NotImplementedError
 

@@ -13,6 +13,8 @@ from typing import Any, Literal
 import numpy as np
 import torch
 
+from grader.sandbox.codec.values import Opaque, type_name
+
 _TOLERANCES = {
     torch.float16: (1e-3, 1e-5),
     torch.bfloat16: (1.6e-2, 1e-5),
@@ -42,7 +44,7 @@ type Tolerance = Callable[[Any], tuple[float | None, float | None]]
 def kind_of(value: object) -> str:
     if value is None:
         return "None"
-    name = getattr(value, "kind", None) or type(value).__name__
+    name = type_name(value)
     name = {"Tensor": "tensor", "Parameter": "tensor", "ndarray": "NumPy array"}.get(name, name)
     return f"{'an' if name[:1].lower() in 'aeiou' else 'a'} {name}"
 
@@ -158,6 +160,8 @@ def first_difference(
     def differs(kind: Kind) -> Difference:
         return Difference(kind, path, actual, expected)
 
+    if isinstance(actual, Opaque):
+        return differs("type")
     for family in (torch.Tensor, np.ndarray, _TRUTH, _NUMBER, list | tuple, Mapping):
         if isinstance(actual, family) != isinstance(expected, family):
             return differs("type")

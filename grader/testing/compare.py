@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from itertools import product
 from types import FunctionType, NoneType
 from typing import Any, Literal
 
@@ -90,7 +91,8 @@ class Compare:
             for sentence, example in [("", args), *labelled]:
                 check.add_example(Variation(Arguments(example, keywords, keep)), sentence)
             # On a GPU, an input that the reference refuses can break the device for good.
-            if vary and all(getattr(x, "is_cpu", True) for x in leaves((args, keywords))):
+            given = leaves((args, keywords))
+            if vary and all(x.is_cpu for x in given if isinstance(x, torch.Tensor)):
                 for variation in variations(
                     args,
                     keywords,
@@ -354,24 +356,26 @@ class _Check:
 
     def _diagnose(self, case: _Case, actual: Any) -> str:
         """Name a known mistake only if it gives what the answer gave, on every call that failed."""
-        if not _has_wrong_result(case, actual):
+        if not _wrong_in(case, actual):
             tracked = (getattr(x, "requires_grad", False) for x in leaves(_result(case, actual)))
             return "" if any(tracked) else _CUT_GRAPH
-        others = [
-            pair for pair in self.seen if pair[0].variation.scale == 1 and _has_wrong_result(*pair)
-        ]
-        for sentence, forms in self.mistakes.items():
+        seen = [pair for pair in self.seen if pair[0].variation.scale == 1]
+        # An answer with a second mistake, or a special case, may agree only where it fails alike.
+        alike = [pair for pair in seen if _wrong_in(*pair) == _wrong_in(case, actual)]
+        for calls, (sentence, forms) in product((seen, alike), self.mistakes.items()):
             for mistake in leaves(forms):
                 if _gap_to(mistake, case, actual) == "none" and all(
-                    _gap_to(mistake, *pair) not in ("values", "shape") for pair in others
+                    _gap_to(mistake, *pair) not in ("values", "shape") for pair in calls
                 ):
                     return sentence
         return ""
 
 
-def _has_wrong_result(case: _Case, actual: Any) -> bool:
+def _wrong_in(case: _Case, actual: Any) -> Kind | None:
+    """Return how the result is wrong, whatever its gradients are."""
     pair = _result(case, actual), _result(case, case.expected)
-    return first_difference(*pair, case.tolerances.usual) is not None
+    difference = first_difference(*pair, case.tolerances.usual)
+    return difference.kind if difference else None
 
 
 def _gap_to(
@@ -416,7 +420,7 @@ def _private(leaf: Any) -> Any:
     """A copy for the reference, which may use up a generator or train a model."""
     if isinstance(leaf, torch.Tensor | np.ndarray):
         return copy_of(leaf)
-    with suppress(Exception):  # a handle cannot be copied
+    with suppress(Exception):  # not every object can be copied
         return leaf if isinstance(leaf, _PLAIN) else copy.deepcopy(leaf)
     return leaf
 

@@ -137,3 +137,47 @@ def unseeded_generator(shape, seed):
 @mistake("seeded_normal", says="are uniform")
 def uniform(shape, seed):
     return torch.rand(shape, generator=torch.Generator().manual_seed(seed))
+
+
+# These are right on kind inputs, and wrong on awkward ones.
+
+
+@mistake("pick_device", says="index 0")
+def names_a_second_gpu():
+    return torch.device("cuda:1" if torch.cuda.is_available() else "cpu")
+
+
+@mistake("describe", says="transposed")
+def counts_through_a_view(x):
+    return attributes(x) | {"numel": x.view(-1).shape[0]}
+
+
+@mistake("add_on", says="wrong values")
+def adds_in_float64(a, b, device):
+    return (a.to(device).double() + b.to(device).double()).to(a.dtype)
+
+
+@mistake("mixed_matmul", says="digits were lost")
+def always_through_floats(a, b):
+    dtype = torch.promote_types(a.dtype, b.dtype)
+    return (
+        (a.double() @ b.double()).to(dtype)
+        if dtype.is_floating_point
+        else converts_afterwards(a, b)
+    )
+
+
+@mistake("copy_array", says="wrong shape")
+def gives_a_scalar_an_axis(array):
+    return torch.tensor(np.array(array, ndmin=1))
+
+
+@mistake("to_array", says="is no leaf")
+def switches_tracking_off(x):
+    return np.array(x.requires_grad_(False).cpu().numpy())
+
+
+@mistake("seeded_normal", says="same tensor")
+def remembers_its_results(shape, seed, memory={}):  # noqa: B006
+    drawn = torch.randn(shape, generator=torch.Generator().manual_seed(seed))
+    return memory.setdefault((tuple(shape), seed), drawn)

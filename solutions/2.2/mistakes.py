@@ -325,3 +325,75 @@ def sums_the_last_axis(a, b):
 @mistake("bmm", says="rows of b")
 def rows_with_rows(a, b):
     return (a[:, :, None] * b[:, None]).sum(-1)
+
+
+# These are right on kind inputs, and wrong on awkward ones.
+
+
+@mistake("linspace", says="wrong values")
+def rounds_the_values(start, end, steps):
+    values = start + torch.arange(steps).double() * ((end - start) / max(steps - 1, 1))
+    return values.round(decimals=6).float()
+
+
+@mistake("addcdiv", says="tiny values")
+def guards_the_denominator(x, numerator, denominator, value):
+    return x + value * numerator / (denominator + 1e-6)
+
+
+@mistake("addcdiv", says="argument of 0.0")
+def zero_means_the_default(x, numerator, denominator, value):
+    return x + numerator / denominator * (value if value else 1)
+
+
+@mistake("channels_last", says="axes of equal size")
+def trusts_a_shape_that_fits(images):
+    n, c, h, w = images.shape
+    return images if images.shape == (n, h, w, c) else images.movedim(1, -1)
+
+
+@mistake("flatten_rows", says="wrong shape")
+def squeezes(x):
+    return x.flatten(1).squeeze()
+
+
+@mistake("stack", says="one that has none")
+def needs_an_axis(tensors, dim):
+    return torch.cat([t[None, :] for t in tensors]).movedim(0, dim)
+
+
+@mistake("masked_select", says="wrong shape")
+def marks_the_rest_with_zero(x, mask):
+    marked = torch.where(mask, x, 0).flatten()
+    return marked[marked.nonzero()[:, 0]]
+
+
+@mistake("clamp_", says="transposed")
+def clamps_a_flattened_copy(x, low, high):
+    flat = x.flatten()
+    flat.copy_(torch.where(flat < low, low, torch.where(flat > high, high, flat)))
+    return x
+
+
+@mistake("scatter", says="a zero among")
+def zero_means_unwritten(x, dim, index, src):
+    new = written(torch.zeros_like(x), dim, index, src)
+    return new + x * (new == 0)
+
+
+@mistake("standardize", says="wrong values")
+def counts_distinct_values(x, dim):
+    centred, squares = centred_and_squares(x, dim)
+    n = len(x.unique()) if x.ndim == 1 else x.shape[dim]
+    return centred / (squares / (n - 1)).sqrt()
+
+
+@mistake("topk", says="tiny values")
+def ranks_rounded_values(x, k, dim):
+    order = (x * 10).long().argsort(dim=dim, descending=True, stable=True).narrow(dim, 0, k)
+    return x.gather(dim, order), order
+
+
+@mistake("bmm", says="other values")
+def whole_products(a, b):
+    return (a[..., None] * b[:, None]).trunc().sum(2)

@@ -222,3 +222,44 @@ def always_turned_on(f, x):
     y = f(x)
     torch.set_grad_enabled(True)
     return y
+
+
+# These are right on kind inputs, and wrong on awkward ones.
+
+
+@mistake("affine_grads", says="wrong shape")
+def squeezes_the_gradients(x, w, b):
+    w, b = leaf(w), leaf(b)
+    return [g.squeeze() for g in torch.autograd.grad((w * x + b).sum(), (w, b))]
+
+
+@mistake("vjp", says="seed v was not used")
+def no_seed_for_a_scalar(f, x, v):
+    x = leaf(x)
+    return grad(f(x), x, v if v.ndim else None)
+
+
+@mistake("jacobian", says="wrong values")
+def no_row_for_a_zero(f, x):
+    x = leaf(x)
+    return torch.stack([grad(output, x) * (output != 0) for output in f(x)])
+
+
+@mistake("detached_grad", says="a zero among")
+def divides_by_x(g, x):
+    return g(x) * x / x
+
+
+@mistake("accumulated_grad", says="wrong values")
+def skips_rows_that_fit(row_losses, w, batches):
+    w = leaf(w)
+    losses = row_losses(w, torch.cat(batches))
+    return grad(losses[losses != 0].mean(), w)
+
+
+@mistake("evaluate", says="f raised")
+def not_restored_after_an_error(f, x):
+    mode = torch.set_grad_enabled(False)
+    y = f(x)
+    torch.set_grad_enabled(mode.prev)
+    return y

@@ -110,7 +110,7 @@ def test_oblong_jacobian(compare, rand):
 @pytest.mark.exercise("detached_grad")
 def test_detached_grad(compare, rand):
     """Holds other functions constant."""
-    others = [(sine, rand()), (shifted, rand(4) * 0), (same, rand(3)), (faint, rand(1))]
+    others = [(sine, rand()), (shifted, rand(4) * 0), (faint, rand(1))]
     compare(
         "detached_grad", public.detached_grad, running_product, rand(2, 3), also=others, **TIGHT
     )

@@ -158,3 +158,37 @@ def derivatives_by_hand(x, y, w, b, lr, steps):
     for _ in range(steps):
         w, b = (t - lr * g for t, g in zip((w, b), grads(x, x @ w + b - y)))
     return w, b
+
+
+# These are right on kind inputs, and wrong on awkward ones.
+
+
+@mistake("numpy_grads", says="axes of equal size")
+def transposes_only_if_it_must(x, y, w, b):
+    return grads(x.T if len(x) == len(w) else x, x @ w + b - y)
+
+
+@mistake("fit_numpy", says="errors are tiny")
+def stops_when_close(x, y, w, b, lr, steps):
+    for _ in range(steps):
+        if abs(x @ w + b - y).max() > 1e-6:
+            w, b = (t - lr * g for t, g in zip((w, b), grads(x, x @ w + b - y)))
+    return w, b
+
+
+@mistake("sgd_step", says="Grad mode is not as it was")
+def turns_grad_mode_on(params, lr):
+    for p in params:
+        if p.grad is not None:
+            p.data, p.grad = p.data - lr * p.grad, None
+    torch.set_grad_enabled(True)
+
+
+@mistake("descend", says="fails over 25")
+def at_most_twenty_steps(f, w, lr, steps):
+    return descent(f, [w], lr, min(steps, 20))[0]
+
+
+@mistake("fit_autograd", says="argument of 0.0")
+def a_default_for_no_rate(x, y, w, b, lr, steps):
+    return descent(lambda w, b: (x @ w + b - y).square().sum() / 2, [w, b], lr or 0.1, steps)

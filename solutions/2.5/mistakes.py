@@ -179,3 +179,38 @@ def never_converted_back(readings, celsius):
 def only_the_slope_converted(readings, celsius):
     w, b = fit_line(standardized(readings), celsius, 0.3, 50)
     return w / readings.std(), b
+
+
+# These are right on kind inputs, and wrong on awkward ones.
+
+
+@mistake("mse_loss", says="nothing was raised")
+def lets_a_scalar_broadcast(prediction, target):
+    return squares(prediction, target if target.ndim else target.expand_as(prediction)).mean()
+
+
+@mistake("fit_with_optimizer", says="fails over 12")
+def slows_down_later(x, y, w, b, lr, steps):
+    def loss(w, b):
+        return squares(x @ w + b, y).mean()
+
+    early = [p.detach() for p in optimize(loss, (w, b), lr, min(steps, 8))]
+    return optimize(loss, early, lr / 2, steps - 8)
+
+
+@mistake("SGD", says="not a missing one")
+class ZerosAreMissing(RightSGD):
+    def gradient(self, p):
+        return p.grad if p.grad is not None and p.grad.count_nonzero() else None
+
+
+@mistake("SGD", says="step() changed a .grad")
+class VelocityInTheGradient(RightSGD):
+    def velocity(self, p, grad):
+        return grad.copy_(super().velocity(p, grad))
+
+
+@mistake("calibrate", says="The line is flat")
+def column_against_a_vector(readings, celsius):
+    w, b = fit_line(standardized(readings)[:, None], celsius, 0.3, 50)
+    return w / readings.std(), b - w * readings.mean() / readings.std()

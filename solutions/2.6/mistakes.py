@@ -215,3 +215,41 @@ def makes_batches_once(make_batches, w, b, lr, epochs):
 @mistake("fit_minibatch", says="one step for the whole epoch")
 def steps_after_the_loop(make_batches, w, b, lr, epochs):
     return trained(lambda: list(make_batches())[-1:], w, b, lr, epochs)
+
+
+# These are right on kind inputs, and wrong on awkward ones.
+
+
+@mistake("read_table", says="is a row, not a blank line")
+def commas_alone_are_blank(text):
+    return last_column_apart(parsed(" ".join(line for line in text.split() if line.strip(","))))
+
+
+@mistake("fill_missing", says="still NaN")
+def no_mean_of_zero(features):
+    means = features.nanmean(0)
+    return filled(features, means.masked_fill(means == 0, torch.nan))
+
+
+@mistake("data_iter", says="mixes badly")
+def shuffles_each_half(features, labels, batch_size=4):
+    halves = torch.arange(len(features)).tensor_split(2)
+    order = torch.cat([half[torch.randperm(len(half))] for half in halves])
+    return cut(features, labels, order, batch_size)
+
+
+@mistake("data_iter", says="mixes badly")
+def shuffles_pairs_of_rows(features, labels, batch_size=4):
+    pairs = list(torch.arange(len(features)).split(2))
+    random.shuffle(pairs)
+    return cut(features, labels, torch.cat(pairs), batch_size)
+
+
+@mistake("fit_minibatch", says="changed an input")
+def clears_the_used_labels(make_batches, w, b, lr, epochs):
+    def batches():
+        for x, y in make_batches():
+            yield x, y.clone()
+            y.zero_()
+
+    return trained(batches, w, b, lr, epochs)
