@@ -165,21 +165,29 @@ def check_mixed_matmul(compare, a, b, **options):
 
 
 @pytest.mark.exercise("mixed_matmul", weight=2)
-def test_mixed_matmul(compare, device):
+@pytest.mark.parametrize(
+    "dtypes", [(float32, float64), (float64, float32), (int64, float32)], ids=str
+)
+def test_mixed_matmul(compare, device, dtypes):
     """Multiplies floats in the promoted dtype."""
-    a, b = operands(float32, float64, device)
-    check_mixed_matmul(compare, a, b / 10, vary=False, rtol=1e-12, atol=1e-12)
-    check_mixed_matmul(compare, *operands(float64, float32, device))
-    check_mixed_matmul(compare, *operands(int64, float32, device), vary=False)
+    a, b = operands(*dtypes, device)
+    if b.dtype == float64:
+        check_mixed_matmul(compare, a, b / 10, vary=False, rtol=1e-12, atol=1e-12)
+    else:
+        check_mixed_matmul(compare, a, b, vary=a.dtype == float64)
 
 
 @pytest.mark.exercise("mixed_matmul")
-def test_mixed_matmul_integers(compare):
+@pytest.mark.parametrize(
+    ("row", "dtypes"),
+    [([200, 3], (uint8, int8)), ([HUGE, 1], (int64, int64))],
+    ids=["small", "huge"],
+)
+def test_mixed_matmul_integers(compare, row, dtypes):
     """Multiplies integers, in a dtype that holds both kinds."""
     # On the CPU only: CUDA has no matrix product of integers.
-    a, b = torch.tensor([[200, 3]], dtype=uint8), torch.tensor([[-2], [5]], dtype=int8)
+    a, b = torch.tensor([row], dtype=dtypes[0]), torch.tensor([[-2], [5]], dtype=dtypes[1])
     check_mixed_matmul(compare, a, b, vary=False)
-    check_mixed_matmul(compare, torch.tensor([[HUGE, 1]]), torch.tensor([[1], [2]]), vary=False)
 
 
 def convert_then_overwrite(module, name, array, step):
@@ -209,9 +217,14 @@ OTHER_DTYPE = (
 def check_from_array(compare, name, arrays):
     """share_array must follow a later write to the array, and copy_array must not."""
     right = overwritten if name == "share_array" else as_it_was
+
+    def unless_contiguous(name, array, step):
+        shared = step == 1 and array.flags.c_contiguous
+        return (overwritten if shared else as_it_was)(name, array, step)
+
     mistakes = {
         "The tensor is a copy, so a write to the array does not show in it: torch.tensor and "
-        "clone copy, and so does contiguous on a slice.": as_it_was,
+        "clone copy, and so does contiguous on a slice.": [as_it_was, unless_contiguous],
         "The tensor shares the memory of the array, so it changed with it: from_numpy and "
         "as_tensor do not copy.": overwritten,
         OTHER_DTYPE: [lambda *args: as_it_was(*args).float(), lambda *args: right(*args).float()],

@@ -6,7 +6,6 @@ import warnings
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from itertools import product
 from types import FunctionType, NoneType
 from typing import Any, Literal
 
@@ -355,27 +354,19 @@ class _Check:
             )
 
     def _diagnose(self, case: _Case, actual: Any) -> str:
-        """Name a known mistake only if it gives what the answer gave, on every call that failed."""
-        if not _wrong_in(case, actual):
+        """Name a known mistake only if it gives what the answer gave, on every call."""
+        pair = _result(case, actual), _result(case, case.expected)
+        if first_difference(*pair, case.tolerances.usual) is None:
             tracked = (getattr(x, "requires_grad", False) for x in leaves(_result(case, actual)))
             return "" if any(tracked) else _CUT_GRAPH
         seen = [pair for pair in self.seen if pair[0].variation.scale == 1]
-        # An answer with a second mistake, or a special case, may agree only where it fails alike.
-        alike = [pair for pair in seen if _wrong_in(*pair) == _wrong_in(case, actual)]
-        for calls, (sentence, forms) in product((seen, alike), self.mistakes.items()):
+        for sentence, forms in self.mistakes.items():
             for mistake in leaves(forms):
                 if _gap_to(mistake, case, actual) == "none" and all(
-                    _gap_to(mistake, *pair) not in ("values", "shape") for pair in calls
+                    _gap_to(mistake, *pair) not in ("values", "shape") for pair in seen
                 ):
                     return sentence
         return ""
-
-
-def _wrong_in(case: _Case, actual: Any) -> Kind | None:
-    """Return how the result is wrong, whatever its gradients are."""
-    pair = _result(case, actual), _result(case, case.expected)
-    difference = first_difference(*pair, case.tolerances.usual)
-    return difference.kind if difference else None
 
 
 def _gap_to(

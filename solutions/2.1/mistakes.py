@@ -82,7 +82,7 @@ def uses_the_constructor(array):
 
 @mistake("share_array", says="contiguous on a slice")
 def copies_a_slice(array):
-    return torch.from_numpy(np.ascontiguousarray(array))
+    return torch.from_numpy(np.asarray(array, order="C"))
 
 
 @mistake("share_array", says="dtype changed")
@@ -167,7 +167,7 @@ def always_through_floats(a, b):
     )
 
 
-@mistake("copy_array", says="wrong shape")
+@mistake("copy_array", says="extra axis")
 def gives_a_scalar_an_axis(array):
     return torch.tensor(np.array(array, ndmin=1))
 

@@ -352,7 +352,7 @@ def trusts_a_shape_that_fits(images):
     return images if images.shape == (n, h, w, c) else images.movedim(1, -1)
 
 
-@mistake("flatten_rows", says="wrong shape")
+@mistake("flatten_rows", says="axis of size 1")
 def squeezes(x):
     return x.flatten(1).squeeze()
 
@@ -384,7 +384,7 @@ def zero_means_unwritten(x, dim, index, src):
 @mistake("standardize", says="wrong values")
 def counts_distinct_values(x, dim):
     centred, squares = centred_and_squares(x, dim)
-    n = len(x.unique()) if x.ndim == 1 else x.shape[dim]
+    n = x.sort(dim).values.diff(dim=dim).ne(0).sum(dim, keepdim=True) + 1
     return centred / (squares / (n - 1)).sqrt()
 
 

@@ -227,13 +227,13 @@ def always_turned_on(f, x):
 # These are right on kind inputs, and wrong on awkward ones.
 
 
-@mistake("affine_grads", says="wrong shape")
+@mistake("affine_grads", says="size 1 is missing")
 def squeezes_the_gradients(x, w, b):
     w, b = leaf(w), leaf(b)
     return [g.squeeze() for g in torch.autograd.grad((w * x + b).sum(), (w, b))]
 
 
-@mistake("vjp", says="seed v was not used")
+@mistake("vjp", says="times the right one")
 def no_seed_for_a_scalar(f, x, v):
     x = leaf(x)
     return grad(f(x), x, v if v.ndim else None)
@@ -250,7 +250,7 @@ def divides_by_x(g, x):
     return g(x) * x / x
 
 
-@mistake("accumulated_grad", says="wrong values")
+@mistake("accumulated_grad", says="4/3 times")
 def skips_rows_that_fit(row_losses, w, batches):
     w = leaf(w)
     losses = row_losses(w, torch.cat(batches))

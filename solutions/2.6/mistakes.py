@@ -225,7 +225,7 @@ def commas_alone_are_blank(text):
     return last_column_apart(parsed(" ".join(line for line in text.split() if line.strip(","))))
 
 
-@mistake("fill_missing", says="still NaN")
+@mistake("fill_missing", says="holds NaN")
 def no_mean_of_zero(features):
     means = features.nanmean(0)
     return filled(features, means.masked_fill(means == 0, torch.nan))
