@@ -12,7 +12,8 @@ import torch
 
 
 def train(x, y):
-    net = torch.nn.Sequential(torch.nn.Linear(2, {width}), torch.nn.Tanh(), torch.nn.Linear({width}, 1))
+    layers = torch.nn.Linear(2, {width}), torch.nn.Tanh(), torch.nn.Linear({width}, 1)
+    net = torch.nn.Sequential(*layers)
     optimizer = torch.optim.Adam(net.parameters(), 0.01)
     for _ in range(4000):
         optimizer.zero_grad()

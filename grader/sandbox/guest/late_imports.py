@@ -8,6 +8,7 @@ import os
 import re
 import sys
 from collections.abc import Iterable
+from pathlib import Path
 
 from grader.course import Assignment
 from grader.course.files import judging_files
@@ -22,7 +23,8 @@ _WATCHED = {*_SIGNS, "matplotlib.pyplot"}
 
 def likely(assignment: Assignment) -> tuple[str, ...]:
     """Return the modules that the assignment's tests and answers will probably need."""
-    paths = list(assignment.suites.values())
+    models = (assignment.staff_folder / name for name in assignment.modules)
+    paths = [*assignment.suites.values(), *filter(Path.is_file, models)]
     if any(exercise.in_process for exercise in assignment.exercises.values()):
         paths = [path for path in judging_files(assignment) if path.suffix == ".py"]
     suites = b"".join(path.read_bytes() for path in paths)
