@@ -81,7 +81,12 @@ class Examiner:
 
         def merit(name: str, findings: Findings) -> tuple[object, ...]:
             result = self._exercise(name, findings)
-            return result.score, result.status == "passed", result.status != "not_attempted"
+            # At equal points, a failure that leaving code out may have caused is the less true.
+            artefact = any(
+                f.error == "NameError" or f.kind == "unloaded" for _, f in result.failures()
+            )
+            standing = {"passed": 3, "forbidden": 2, "not_attempted": 0}.get(result.status, 1)
+            return result.score, standing, not artefact
 
         better = [n for n in found.reread if second.loaded and merit(n, second) > merit(n, found)]
         for name in better:

@@ -7,11 +7,14 @@ import subprocess
 import sys
 import time
 
+import pexpect
 import psutil
 import pytest
 import torch
 from lab import FILES, FULL, answer, body, exercise, grade, scores
 from support import COMMAND, REPO, copy_course, grader, write
+
+from grader.sandbox import torch_private
 
 RIGHT = body("return x[index]")
 
@@ -127,3 +130,29 @@ def test_an_unrelated_pytest_run_loads_only_the_entry_point(tmp_path):
         """
     run = run_pytest(cwd=write(tmp_path, {"test_public.py": test}))
     assert run.returncode == 0, run.stdout
+
+
+def test_q_in_the_debugger_costs_one_test_and_stops_no_more(tmp_path):
+    write(tmp_path, FILES | {"mine.py": body("breakpoint()\nreturn x[index]")})
+    arguments = [*COMMAND[1:], "check", "lab", "--file", "mine.py", "--debug", "--json", "out.json"]
+    with pexpect.spawn(COMMAND[0], arguments, cwd=tmp_path, encoding="utf-8", timeout=120) as run:
+        run.expect_exact("(Pdb)")
+        run.sendline("q")
+        run.expect(pexpect.EOF)
+    assert "(Pdb)" not in run.before
+    [_, pick, _] = json.loads((tmp_path / "out.json").read_text())["exercises"]
+    assert "quit the debugger" in pick["tests"][0]["failure"]["cause"]
+    assert pick["tests"][1]["status"] == "passed"
+
+
+def test_plain_pytest_also_reads_a_file_as_python_does(tmp_path):
+    source = "T = [0]\nlist.insert(*[T, 0, 1])\ndef pick(x, index):\n    return x[index] * T[0]"
+    write(tmp_path, FILES | {"mine.py": answer(source)})
+    run = run_pytest("assignments/lab", "--submission", "mine.py", cwd=tmp_path)
+    assert run.returncode == 0, run.stdout
+
+
+def test_torch_still_counts_its_modes():
+    with torch.device("meta"):
+        assert torch_private.has_modes()
+    assert not torch_private.has_modes()
