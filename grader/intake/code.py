@@ -128,7 +128,7 @@ def _named_by(read: Tree, main: Entry, items: dict[str, str]) -> list[Entry]:
     """Return what the code or the assignment names, in a folder that holds other things too."""
     assignment = read.assignment
     asked = (*assignment.modules[1:], *assignment.hand_in)
-    wanted = {main.parts[0], *_matching(items, asked), *filter(written.holds_answers, items)}
+    wanted = {main.parts[0], *_matching(items, asked), written.FILE}
     wanted |= {path.rpartition("/")[2] for path in asked}  # as an LMS flattens them
     by_stem = grouped(items, lambda name: name.partition(".")[0])
     found: list[Entry] = []

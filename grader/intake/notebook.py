@@ -4,6 +4,7 @@ import json
 import posixpath
 import re
 from collections.abc import Iterator
+from urllib.parse import unquote
 
 import msgspec
 from msgspec import Struct
@@ -18,6 +19,7 @@ _WRITES = re.compile(r"\s*%%(?:write)?file +(-a +|--append +)?(.+?)( +-a| +--app
 class _SavedCell(Struct):
     cell_type: str
     metadata: object = None
+    attachments: dict[str, dict[str, object]] | None = None  # by name, and then by media type
     source: str | list[str] = ""
     input: str | list[str] = ""  # of a code cell in format 3
 
@@ -26,14 +28,28 @@ class _SavedCell(Struct):
         text = "".join(self.source or self.input).replace("\r\n", "\n").replace("\r", "\n")
         return text.encode(errors="replace").decode()  # JSON can hold half a character
 
+    @property
+    def markdown(self) -> str:
+        """The text with its pasted images, each inlined where it is first shown."""
+        images = dict(self.attachments or {})
+
+        def inlined(link: re.Match[str]) -> str:
+            kinds = images.pop(link[1], None) or images.pop(unquote(link[1]), {})
+            for kind, data in kinds.items():
+                base64 = "".join(map(str, data)) if isinstance(data, list) else str(data)
+                return f"(data:{kind};base64,{''.join(base64.split())})"
+            return link[0]
+
+        return re.sub(r"\(attachment:([^()\n]+)\)", inlined, self.text)
+
     def read(self, number: int) -> Iterator[Cell]:
         """Yield the cell. An answer that nbgrader marks by hand gets its question's heading."""
         match self.cell_type, self.metadata:
             case kind, {"nbgrader": {"grade": True, "solution": True, "grade_id": str(question)}}:
-                answer = f"```python\n{self.text}\n```" if kind == "code" else self.text
+                answer = f"```python\n{self.text}\n```" if kind == "code" else self.markdown
                 yield Cell(f"## {question}\n\n{answer}\n\n## End", number, markdown=True)
             case "markdown", _:
-                yield Cell(self.text, number, markdown=True)
+                yield Cell(self.markdown, number, markdown=True)
         if self.cell_type == "code":
             yield Cell(self.text, number)
 

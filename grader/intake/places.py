@@ -6,6 +6,7 @@ Files come wrapped in folders, split over archives, renamed by a browser, or fla
 import re
 import sys
 from collections.abc import Callable, Collection, Iterable, Iterator
+from functools import cache
 from pathlib import PurePosixPath
 from posixpath import basename, dirname, join
 
@@ -56,25 +57,33 @@ def root_of(assignment: Assignment, main: str) -> str:
 
 
 def place(
-    assignment: Assignment, main: str, names: Collection[str], imports: Imports
+    assignment: Assignment,
+    main: str,
+    names: Collection[str],
+    untouched: Collection[str],
+    imports: Imports,
 ) -> dict[str, str]:
     """Return the handed-in name of each file by its path in the assignment's folder, `main` first.
 
-    A file that belongs nowhere is left out.
+    The `untouched` files, and any that belongs nowhere, are left out.
     """
     root = root_of(assignment, main)
     package = dirname(assignment.module)
     own = basename(main) if main.endswith(".ipynb") and root == dirname(main) else None
     paths = {own or join(package, basename(main)): main}
-    others = sorted((n for n in names if n != main), key=lambda n: (n.count("/"), n))
-    inside = {name.removeprefix(f"{root}/"): name for name in others if _is_under(name, root)}
+    others = sorted({*names} - {*untouched, main}, key=lambda n: (n.count("/"), n))
+    inside = {name.removeprefix(f"{root}/"): name for name in others if is_under(name, root)}
     # What the assignment asks for goes first: at its own path, and then from anywhere.
     for path, name in inside.items():
         if is_students(assignment, path):
             paths.setdefault(path, name)
-    for name in sorted(others, key=lambda name: not _is_under(name, root)):
-        wanted = written.FILE if written.holds_answers(name) else asked_for(assignment, name)
-        if wanted and wanted != assignment.module and name not in paths.values():
+    for name in sorted(others, key=lambda name: not is_under(name, root)):
+        wanted = written.FILE if original(name) == written.FILE else asked_for(assignment, name)
+        if not wanted or wanted == assignment.module or name in paths.values():
+            continue
+        # Where the stub is in its place, a namesake in another folder is the student's own module.
+        stub = join(root, wanted)
+        if stub not in untouched or dirname(name) == dirname(stub) or not CODE.search(name):
             paths.setdefault(wanted, name)
     taken = set(paths.values())
     loose = {path: name for path, name in _loose(inside, others, root) if name not in taken}
@@ -90,13 +99,13 @@ def place(
     return paths
 
 
-def _is_under(name: str, folder: str) -> bool:
+def is_under(name: str, folder: str) -> bool:
     return not folder or name.startswith(f"{folder}/")
 
 
 def _loose(inside: dict[str, str], names: list[str], root: str) -> Iterator[tuple[str, str]]:
-    """Yield a path for each other file. Those beside the module come last, and so win."""
-    above = [name for name in names if not _is_under(name, root) and _is_under(root, dirname(name))]
+    """Yield a path for each file, with archives opened where they lie. The later one wins."""
+    above = [name for name in names if not is_under(name, root) and is_under(root, dirname(name))]
     yield from ((basename(name), name) for name in above)
     for path, name in sorted(inside.items(), key=lambda pair: not ARCHIVE.search(dirname(pair[0]))):
         yield "/".join(part for part in path.split("/") if not _is_archive(part, path)), name
@@ -108,12 +117,18 @@ def _is_archive(part: str, path: str) -> bool:
 
 def _unflatten(paths: dict[str, str], loose: dict[str, str], imports: Imports) -> None:
     """Move the modules that an LMS took out of their folders to where the imports look for them."""
+    if not any(path.endswith(".py") for path in loose):
+        return
     pending = [(path, name) for path, name in paths.items() if CODE.search(name)]
+    code = [(name, path) for path, name in (paths | loose).items() if CODE.search(name)]
+    at_top = cache(
+        lambda: {f"{module}.py" for name, path in code for module in imports(name, path)}
+    )
     for path, name in pending:
         wanted = grouped((f"{module}.py" for module in imports(name, path)), basename)
         for file in sorted(wanted.keys() & loose.keys()):
             targets = [t for t in wanted[file] if t.partition("/")[0] not in _LIBRARIES]
-            target = file if file in targets else min(targets, default=None)
+            target = file if file in at_top() else min(targets, default=None)
             if target and target not in paths:
                 paths[target] = loose.pop(file)
                 pending.append((target, paths[target]))

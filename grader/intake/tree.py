@@ -1,7 +1,7 @@
 """A student's files, and the Submission that they make once one of them is taken as the module."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path, PurePosixPath
@@ -12,10 +12,11 @@ from msgspec import Struct
 from grader.course import Assignment, written
 from grader.course.files import is_students, is_test, matches_any, tree
 from grader.errors import Refused
+from grader.intake import cautions
 from grader.intake.archive import CODE
-from grader.intake.files import MAX_DATA_BYTES, MAX_DATA_FILE_BYTES, MB, UNOPENED, UNREAD
+from grader.intake.files import MB, UNREAD
 from grader.intake.notebook import Notebook, read_notebook
-from grader.intake.places import asked_for, original, place, root_of
+from grader.intake.places import asked_for, is_under, original, place, root_of
 from grader.intake.references import References, defined, references
 from grader.program.attempts import attempted
 from grader.result import Note
@@ -106,7 +107,7 @@ class Tree:
     def helpers(self, *names: str) -> set[str]:
         """Return the files that these import or run, directly or not."""
         root = root_of(self.assignment, names[0])
-        code = [n for n in self.files if CODE.search(n) and n.startswith(root) and n not in names]
+        code = [n for n in self.files if CODE.search(n) and is_under(n, root) and n not in names]
         reached, pending = set(), list(names)
         for name in pending if code else ():
             said = self.references(name)
@@ -139,7 +140,8 @@ class Tree:
         if asked_for(self.assignment, name) not in (None, self.assignment.module):
             named = original(name) in map(original, self.assignment.modules)
             return named or any(map(self.is_named_as_module, self.files))
-        return basename(name) in self._staff_names and (len(self.files) > 1 or self.is_same(name))
+        helper = name.endswith(".py") and len(self.files) > 1  # a given notebook is for filling in
+        return basename(name) in self._staff_names and (helper or self.is_same(name))
 
     @cached_property
     def _staff_names(self) -> set[str]:
@@ -173,10 +175,8 @@ class Tree:
     def _pack(self, main: str) -> Packed:
         self.source(main)
         root = root_of(self.assignment, main)
-        names = [name for name in self.names if not self._is_untouched(name, root)]
-        paths = place(
-            self.assignment, main, names, lambda n, path: self.references(n).modules(path)
-        )
+        untouched = {n for n in self.names if n != main and self._is_untouched(n, root)}
+        paths = place(self.assignment, main, self.names, untouched, self._own_imports)
         first, *others = paths
         paths = {first: main} | {p: paths[p] for p in others if self._can_count(p, paths[p])}
         for folder in {str(parent) for path in paths for parent in PurePosixPath(path).parents}:
@@ -185,13 +185,17 @@ class Tree:
         needed = self._needed(paths, spare)
         paths = {path: name for path, name in paths.items() if path not in spare or name in needed}
         files = {path: self.files[name] for path, name in paths.items()}
-        notes = [*self._about_twins(paths, names, root), *self._about_unread(paths)]
-        notes += [
-            Note(f"{path} is only a pointer to a file in Git LFS.", warning=True)
-            for path, data in files.items()
-            if data.startswith(b"version https://git-lfs")
+        edited = {name: data for name, data in self.files.items() if name not in untouched}
+        notes = [
+            *cautions.about_copies(self.assignment, edited, paths, root),
+            *cautions.about_unread(self.files, paths, lambda: self._staff_names),
+            *cautions.about_pointers(files),
         ]
         return Packed(self._submission(paths), files, notes)
+
+    def _own_imports(self, name: str, path: str) -> list[str]:
+        """Return the modules that a file would import from `path`, less the staff's."""
+        return [m for m in self.references(name).modules(path) if not self._given(f"{m}.py")]
 
     def _submission(self, paths: dict[str, str]) -> Submission:
         files = {p: self.files[n] for p, n in paths.items() if not n.endswith(".ipynb")}
@@ -222,18 +226,19 @@ class Tree:
         return None
 
     def _can_count(self, path: str, name: str) -> bool:
+        """Return whether an answer could use the file: it is no handout, and no staff's test."""
         assignment = self.assignment
         if max(len(part.encode()) for part in path.split("/")) > 200 or len(path) > 1000:
             return False  # no file system would take it
         if is_students(assignment, path) or written.holds_answers(path):
             return True
+        if matches_any(path, assignment.data) and not path.endswith(".ipynb"):
+            return True  # it is their own, or else edited, which the judge reports
         if path.endswith(".ipynb"):
             try:
                 self.notebook(name)
             except Refused:
                 return False
-        if matches_any(path, assignment.data):
-            return bool(self._given(path))  # it was edited, which the judge reports
         if is_test(assignment, path):  # their own test_utils.py may be a helper
             return path.endswith(".py") and not self._given(path) and "conftest" not in path
         return not _PAPERWORK.fullmatch(path) and bool(CODE.search(path) or not self._given(path))
@@ -267,32 +272,6 @@ class Tree:
             return set()  # which spares a tidy folder the parsing
         asked = [n for n in others if n in kept and asked_for(self.assignment, n)]
         return self.helpers(main, *asked)
-
-    def _about_twins(self, paths: dict[str, str], names: list[str], root: str) -> Iterator[Note]:
-        """Warn where a file to hand in came in two versions, other than the module."""
-        for name in names:
-            path = asked_for(self.assignment, name)
-            taken = paths.get(path or "", name)
-            copy = original(name) == original(taken) and self.files[name] != self.files[taken]
-            elsewhere = is_students(self.assignment, name.removeprefix(f"{root}/"))
-            if copy and path != self.assignment.module and not elsewhere:
-                yield Note(f"Took {taken} as {path}; {name} differs from it.", warning=True)
-
-    def _about_unread(self, paths: dict[str, str]) -> Iterator[Note]:
-        code = [self.files[name] for name in paths.values() if CODE.search(name)]
-        for name in self.files.get(UNREAD, b"").decode().splitlines()[:1000]:
-            if UNOPENED.search(name):
-                yield Note(f"{name} was not opened: only zip and tar archives are.", warning=True)
-            elif any(basename(name).encode() in text for text in code) and not (
-                basename(name) in self._staff_names
-                or basename(name) in map(basename, self.assignment.data)
-            ):
-                yield Note(
-                    f"The code names {name}, which is left out: a data file may have "
-                    f"{MAX_DATA_FILE_BYTES // MB} MB, all together {MAX_DATA_BYTES // MB} MB, "
-                    "and none may be an archive.",
-                    warning=True,
-                )
 
 
 def _stem(name: str) -> str:

@@ -24,7 +24,7 @@ SETTINGS = """
 title = "A network"
 module = "network/layers.py"
 hand_in = ["weights.pt", "network/extra/*.py"]
-data = ["table.csv"]
+data = ["table.csv", "images"]
 test_data = ["snapshots/*"]
 
 [exercises.relu]
@@ -44,6 +44,7 @@ GIVEN = {
     "network/losses.py": "def loss(x):\n    raise NotImplementedError\n",
     "network/solver.py": "from .layers import relu\n",
     "table.csv": "1,2\n",
+    "images/a.png": "the staff's",
 }
 REST = {
     "assignment.toml": SETTINGS,
@@ -124,7 +125,11 @@ def test_every_packing_gives_the_same_tree(network, sent):
 
 
 def test_keeps_own_data_and_edited_helpers_but_no_tests_or_handouts(network):
-    own = {"settings.json": "{}", "network/solver.py": "edited = 1\n", "network/extra/a.py": "a=1"}
+    own = {
+        "images/mine.txt": "{}",
+        "network/solver.py": "edited = 1\n",
+        "network/extra/a.py": "a=1",
+    }
     noise = {"README.md": "Mine", "report.pdf": "%PDF", "tests/test_mine.py": "", "conftest.py": ""}
     submission, _ = read(network, REST | WORK | own | noise)
     assert submission.files.keys() == WORK.keys() | own.keys()
@@ -132,6 +137,30 @@ def test_keeps_own_data_and_edited_helpers_but_no_tests_or_handouts(network):
 
 def test_a_file_with_a_folder_s_name_is_left_out(network):
     assert read(network, WORK | {"network": "a file"})[0].files == WORK
+
+
+def test_an_own_module_does_not_replace_its_untouched_namesake(network):
+    own = {"mine/losses.py": b"scale = 2", "answer_key.txt": b"1 2"}
+    submission, _ = read(network, GIVEN | own | {"network/layers.py": WORK["network/layers.py"]})
+    assert submission.files.keys() == {"network/layers.py", *own}
+
+
+def test_a_helper_at_the_top_stays_where_any_file_imports_it(network):
+    code = "import more\nfrom network.solver import a\nfrom plots.colors import b\nrelu = 1"
+    sent = {"layers.py": code, "more.py": "import colors", "colors.py": "", "solver.py": "a = 1"}
+    assert read(network, sent)[0].files.keys() == {"network/layers.py", *sent} - {"layers.py"}
+
+
+def test_a_notebook_that_the_staff_gave_out_may_hold_the_answers(warmup):
+    write(warmup.folder, {"lab.ipynb": cells(STUB)})
+    assert read(warmup, {"lab.ipynb": cells(RIGHT), "a.json": "{}"})[0].main == "lab.ipynb"
+
+
+def test_a_pasted_image_stays_with_its_answer(warmup):
+    sent = json.loads(cells(RIGHT, "## See ![it](attachment:my%20photo.png)"))
+    sent["cells"][1]["attachments"] = {"my photo.png": {"image/png": ["AAAA\n", "BBBB"]}}
+    [[_, answer]] = read(warmup, {"a.ipynb": json.dumps(sent)})[0].notebooks.values()
+    assert answer.text == "## See ![it](data:image/png;base64,AAAABBBB)"
 
 
 def test_other_modules_are_graded_when_the_first_is_missing(network):
@@ -265,7 +294,12 @@ USED = {
 
 def test_among_other_files_it_takes_only_what_the_code_names(warmup, tmp_path):
     others = {f"{name}.py": SQUARES for name in ("ada", "bo", *range(600))}
-    others |= {"taxes.csv": "private", "Documents/diary.txt": "private", "x.ipynb": "{"}
+    others |= {
+        "bo_answers.md": "## why",
+        "taxes.csv": "private",
+        "Documents/diary.txt": "private",
+        "x.ipynb": "{",
+    }
     home = write(tmp_path / "home", USED | others | {"cy.py": USES + RIGHT})
     (home / "lib/loop").symlink_to(home)
     assert load_submission(warmup, home / "cy.py").files.keys() == {"cy.py", *USED}
