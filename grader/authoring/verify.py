@@ -13,6 +13,7 @@ from grader.course import Assignment, Course
 from grader.engine.pool import Engine, default_jobs
 from grader.errors import GraderFault, Refused
 from grader.intake.code import load_model
+from grader.judge import in_process
 from grader.judge.messages import Job
 from grader.result import Result, TestResult
 
@@ -85,7 +86,16 @@ class _Verifier:
         if assignment.questions:
             counts["question"] = len(assignment.questions)
         problems = (*map(Problem, texts), *failures)
-        return Verdict(assignment.id, problems, (), counts, self._info.devices)
+        return Verdict(assignment.id, problems, tuple(self._notes()), counts, self._info.devices)
+
+    def _notes(self) -> Iterator[str]:
+        if len(self._judged) == len(self._assignment.exercises):
+            return
+        for review in self._engine.run(self._assignment, in_process.review):
+            if review.passed_by_stub:
+                yield f"{review.exercise}: the stub passes {', '.join(review.passed_by_stub)}."
+            for case in review.not_counted:
+                yield f"{review.exercise}: the model does not pass {case}, so it does not count."
 
     def _test_problems(self) -> Iterator[str]:
         tests = [test for test in self._info.tests if test.exercise in self._judged]

@@ -13,6 +13,7 @@ from grader.authoring.verify import Verdict, new_engine, require_sound
 from grader.course import Assignment, Course, written
 from grader.course.files import ORIGINALS, given_files, is_test, tree
 from grader.errors import Refused
+from grader.judge import in_process
 from grader.publish import toolkit
 from grader.publish.leaks import refuse_leaks
 from grader.publish.ledger import Changes, Files, Ledger
@@ -43,12 +44,17 @@ def release(
     ledger = Ledger(folder)
     with new_engine() as engine:
         require_sound(engine, course, ids, on_verdict)
+        baselines: Files = {}  # the cases that count, which the students' judge cannot find out
+        for assignment in chosen:
+            if any(exercise.in_process for exercise in assignment.exercises.values()):
+                baselines |= engine.run(assignment, in_process.for_release)
     public = {assignment.id: public_files(assignment) for assignment in chosen}
     files = {f"assignments/{id}/{n}": data for id in ids for n, data in public[id].items()}
     for path in filter(Path.is_file, [*chosen[0].shared_modules, course.root / _GUIDE]):
         files[path.relative_to(course.root).as_posix()] = path.read_bytes()
     refuse_leaks(course, files)
 
+    files |= baselines
     for assignment in chosen:
         files |= _generated(assignment, public[assignment.id])
     released = [a for a in course.assignments() if a.id in ids or _was_released(a, ledger)]

@@ -1,11 +1,13 @@
 """`grader new --from`, on made-up nbgrader notebooks."""
 
 import ast
+import csv
+import sys
 
 import pytest
 from nbgrader_sample import BESIDE, CELLS, answer, cell, checks, filled_in, notebook, prose
 from publishing import contents
-from support import write
+from support import grader, write
 
 from grader.authoring.nbgrader.convert import convert
 from grader.course import Course
@@ -80,7 +82,11 @@ def test_a_stub_is_python_and_holds_none_of_the_solution(tmp_path, source, stub)
             2,
         ),
         ([checks("t", 1 / 3, "assert double(0) == 0")], "rounded to 0.33", 0),
-        ([checks("t", 2, "import absent_package")], "absent_package is not installed", 0),
+        (
+            [checks("t", 2, "import absent_package\nassert double")],
+            "absent_package is not installed",
+            0,
+        ),
         ([checks("t", 2, "### ANFANG GEHEIME TESTS\nassert double")], "all of it is public", 0),
         ([cell("%%bash\nls")], "not Python (%%bash)", 0),
     ],
@@ -120,3 +126,44 @@ def test_a_refusal_names_the_cause_and_writes_nothing(tmp_path, cells, says):
     with pytest.raises(Refused, match=says):
         converted(tmp_path, cells)
     assert not (tmp_path / "course").exists()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="grade needs confinement")
+def test_it_passes_verify_and_gives_nbgraders_points_to_filled_in_notebooks(tmp_path):
+    course, copy = write(tmp_path / "course", {"assignments/.keep": ""}), tmp_path / "copy"
+    write(tmp_path, BESIDE | {"ps1.ipynb": notebook(CELLS).encode()})
+    made = grader("new", "ps1", "--from", "../ps1.ipynb", cwd=course)
+    assert "5 exercises and 2 questions, worth 14 points" in made.stdout
+    released = grader("release", copy, cwd=course)
+    assert released.stdout.startswith("ok     ps1"), released.stdout + released.stderr
+    assert "does not count" not in released.stdout
+
+    unanswered = "raise NotImplementedError()"
+    changes = {
+        "right": {},
+        "public_only": {"x - x.mean(0)": "torch.tensor([[-1.0, -2], [1, 2]])"},
+        "own_centring": {"centre(x) * self": "(x - x.mean(0)) * self"},
+        "half_done": {
+            "total = gains.sum().item()": unanswered,
+            "return centre(x) * self.gain": unanswered,
+        },
+    }
+    write(
+        tmp_path,
+        {
+            f"submitted/{id}/ps1/ps1.ipynb": filled_in(CELLS, c).encode()
+            for id, c in changes.items()
+        },
+    )
+    graded = grader("grade", "ps1", "../submitted", cwd=course)
+    assert graded.returncode == 0, graded.stderr
+    rows = csv.DictReader((course / "grades/ps1/grades.csv").read_text("utf-8-sig").splitlines())
+    names = Course(course).assignment("ps1").exercises
+    assert {row["student"]: [float(row[name]) for name in names] for row in rows} == {
+        "right": [2, 0.5, 3, 1, 1.5],
+        "public_only": [0, 0, 3, 1, 1.5],
+        "own_centring": [2, 0.5, 3, 0, 1.5],
+        "half_done": [2, 0.5, 0, 0, 0],
+    }
+    checked = grader("check", "ps1", "--file", "../submitted/right/ps1/ps1.ipynb", cwd=copy)
+    assert (checked.returncode, "8/8" in checked.stdout) == (0, True), checked.stdout

@@ -2,15 +2,14 @@
 
 import csv
 import shutil
-import subprocess
 import sys
 import tarfile
 import zipfile
 from pathlib import Path
 
 import pytest
-from publishing import commit, contents, lend_libraries
-from support import REPO, write
+from publishing import OFFLINE, commit, contents, lend_libraries, run
+from support import REPO, grader, write
 
 from grader.authoring import scaffold
 from grader.course import Course
@@ -43,8 +42,20 @@ def test_a_refusal_writes_nothing(tmp_path, action, name, said):
     assert contents(tmp_path) == before
 
 
-def run(*command, cwd):
-    done = subprocess.run([*map(str, command)], cwd=cwd, capture_output=True, encoding="utf-8")
+def test_update_gives_a_course_the_makefile_and_keeps_what_was_edited(tmp_path):
+    scaffold.init(tmp_path)
+    write(tmp_path, {".gitignore": "mine"})
+    done = grader("init", "--update", ".", cwd=tmp_path)
+    assert "Kept .gitignore" in done.stdout
+    made = contents(tmp_path)
+    assert made[".gitignore"] == b"mine"
+    assert {".github/workflows/grade.yml", ".github/workflows/verify.yml"} < made.keys()
+    assert "make release" in run("make", cwd=tmp_path).stdout
+    assert "0 files changed" in grader("init", "--update", ".", cwd=tmp_path).stdout
+
+
+def output(*command, cwd):
+    done = run(*command, cwd=cwd, env=OFFLINE)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
 
@@ -56,7 +67,7 @@ def checkout(tmp_path_factory):
     made = shutil.ignore_patterns(".git", ".venv", "build", "dist", "grades", "*_cache", "*.pyc")
     shutil.copytree(REPO, folder, ignore=made)
     commit(folder)
-    run(sys.executable, "-m", "hatchling", "build", cwd=folder)
+    output(sys.executable, "-m", "hatchling", "build", cwd=folder)
     return folder
 
 
@@ -79,12 +90,9 @@ def test_an_installed_copy_runs_a_first_course(checkout, tmp_path, source):
     home, course = tmp_path / "venv", tmp_path / "my course"
     lend_libraries(home)
     package = next(checkout.glob("dist/*.whl")) if source == "wheel" else f"git+{checkout.as_uri()}"
-    alone = "--no-deps", "--no-index", "--no-build-isolation", "--ignore-installed", "--no-compile"
-    run(home / "bin/python", "-m", "pip", "install", *alone, package, cwd=tmp_path)
-    grader = home / "bin/grader"
+    output(home / "bin/python", "-m", "pip", "install", "--no-compile", package, cwd=tmp_path)
+    output(home / "bin/grader", "init", course, cwd=tmp_path)
 
-    run(grader, "init", course, cwd=tmp_path)
-    assert run(grader, "verify", cwd=course).startswith("ok     1.1: 1 exercise, 2 tests")
     # Right only if it is the installed copy that runs it.
     answer = f"""
         import grader
@@ -92,7 +100,16 @@ def test_an_installed_copy_runs_a_first_course(checkout, tmp_path, source):
             return x @ x.new_ones(x.shape[1]) * grader.__file__.startswith({str(home)!r})
     """
     write(tmp_path, {"class/right.py": answer, "class/wrong.py": "def row_sums(x): return x"})
-    assert "Score: 10/10" in run(grader, "check", "1.1", "--file", "../class/right.py", cwd=course)
-    run(grader, "grade", "1.1", "../class", cwd=course)
+    output(home / "bin/grader", "grade", "1.1", "../class", cwd=course)
     rows = csv.DictReader((course / "grades/1.1/grades.csv").read_text("utf-8-sig").splitlines())
     assert {row["student"]: row["score"] for row in rows} == {"right": "10", "wrong": "0"}
+
+
+def test_a_new_course_sets_itself_up_and_makes_a_release(tmp_path):
+    course = tmp_path / "my course"
+    assert grader("init", course).returncode == 0
+    lend_libraries(course / ".venv")
+    assert "ok     1.1: 1 exercise, 2 tests" in output(
+        "make", "release", "DIR=../a copy", cwd=course
+    )
+    assert "make check ASSIGN=1.1" in (tmp_path / "a copy/README.md").read_text()

@@ -69,6 +69,8 @@ def last(f, x):
     time.sleep(10)
 """
 WORK = {"unruly": UNRULY, "prying": PRYING, "empty": ""}
+SETTINGS = "assignments/lab/assignment.toml"
+WITH_A_QUESTION = {SETTINGS: FILES[SETTINGS] + "[questions.why]\npoints = 5\nprompt = 'Why?'"}
 # Stands in for conda-forge: this Python and this make.
 MICROMAMBA = f"""\
 #!/bin/sh
@@ -81,8 +83,9 @@ mkdir -p "$2/bin" && ln -s "{sys.executable}" "$2/bin/python" && ln -s "$(comman
 def image(tmp_path_factory):
     """/autograder, after setup.sh. It is where another user can reach it."""
     home = tmp_path_factory.mktemp("gradescope")
-    built = grader("gradescope", "lab", cwd=write(home / "course", FILES))
+    built = grader("gradescope", "lab", cwd=write(home / "course", FILES | WITH_A_QUESTION))
     assert built.returncode == 0, built.stdout + built.stderr
+    assert "manual grading too, for why" in built.stdout
     assert "set 111 points, 10 minutes, and at least 768 MB" in built.stdout
     with tempfile.TemporaryDirectory() as folder:
         root = Path(folder)
@@ -94,7 +97,8 @@ def image(tmp_path_factory):
         write(root, {"submission_metadata.json": "{}"})
         write(home, {"bin/micromamba": MICROMAMBA}).joinpath("bin/micromamba").chmod(0o755)
         lend_libraries(root / "venv")
-        env = OFFLINE | {"AUTOGRADER": folder, "PATH": f"{home}/bin:{os.environ['PATH']}"}
+        path = f"{home}/bin:{os.environ['PATH']}"
+        env = OFFLINE | {"AUTOGRADER": folder, "PATH": path, "CPU_INDEX": ""}
         done = run(root / "source/setup.sh", cwd=root, env=env)
         assert done.returncode == 0, done.stderr
         yield root
@@ -157,6 +161,7 @@ def test_public_tests_are_visible_and_all_that_depends_on_hidden_ones_waits(resu
     assert "may have cost points in pick" in waiting["Notes"]["output"]
     assert "cost points" not in json.dumps([visible, result["output"]])
     assert "8675309" not in json.dumps(result)
+    assert "why is marked by hand: up to 5 more points." in result["output"]
     assert result["stdout_visibility"] == "hidden"
     assert {part["output_format"] for part in (result, *result["tests"])} == {"text"}
 
@@ -209,8 +214,7 @@ def test_a_run_that_would_overfill_the_container_starts_again_with_less(without_
     [('devices = ["cuda"]\n[limits]', "only a CPU"), ("[limits]\nmemory_mb = 300", "812 MB")],
 )
 def test_an_assignment_that_cannot_run_there_is_refused(tmp_path, setting, says):
-    name = "assignments/lab/assignment.toml"
-    write(tmp_path, FILES | {name: FILES[name].replace("[limits]", setting)})
+    write(tmp_path, FILES | {SETTINGS: FILES[SETTINGS].replace("[limits]", setting)})
     done = grader("gradescope", "lab", cwd=tmp_path)
     assert (done.returncode, says in done.stderr) == (2, True)
     assert not (tmp_path / "dist").exists()

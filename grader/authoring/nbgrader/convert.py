@@ -136,7 +136,8 @@ class _Conversion:
         name = self._exercise_name(cell, whole.answers)
         file = f"tests/test_{name}.py"
         self.exercises[name] = {"points": self._points(cell), "in_process": file}
-        self._add("assignments", file, public.source(name, whole.answers))
+        if not public.is_empty:
+            self._add("assignments", file, public.source(name))
         if whole.statements != public.statements or cell.text("HIDDEN TESTS"):
             self._add("solutions", file, whole.source(name))
         self._tested += whole.statements
@@ -147,7 +148,7 @@ class _Conversion:
         own = [s for s in test.statements if s.cell is cell]
         if re.search(r"(?m)^\s*#+ *(HASHED )?AUTOTEST", cell.source):
             return "AUTOTEST lines are not expanded."
-        if not own:
+        if test.is_empty:
             return "it holds no test that can run."
         if isinstance(last := own[-1].node, ast.Expr) and isinstance(last.value, ast.Name):
             return "it ends in a value, which nbgrader takes for partial credit."

@@ -48,29 +48,23 @@ class CellTest:
             if (source := self._flow.source_of(name, user)) and self._is_students(source):
                 yield name, source
 
-    def source(self, name: str, or_import: Collection[str] = ()) -> str:
-        """Return the file. A cell that has no public part is given an import of `or_import`."""
+    @property
+    def is_empty(self) -> bool:
+        return all(statement.is_import or _docstring(statement) for statement in self._own)
+
+    def source(self, name: str) -> str:
+        """Return a file that holds the test function."""
         replayed = [s for s in self.statements if not self._is_students(s)]
         stars = [s for s in self._flow.statements if s.is_import and not s.binds and not s.solved]
         imports = [line for s in (*stars, *replayed) if s.is_import for line in _import_lines(s)]
-        steps = [s for s in replayed if not s.is_import]
-        label = f"Passes the tests of {name}."
-        if steps and isinstance(first := self._own[0].node, ast.Expr):
-            label = ast.get_docstring(ast.Module([first], [])) or label
-        steps = [s for s in steps if not ast.get_docstring(ast.Module([s.node], []))]
-        if "HIDDEN TESTS" in self._regions:
-            label = f"Passes the hidden tests of {name}."
-        body = list(self._body(steps))
-        if not any(step.cell is self._cell for step in steps):
-            names = ", ".join(sorted(or_import))
-            label = f"Defines {names or 'the module'}."
-            line = f"from {self._module} import {names}" if names else f"import {self._module}"
-            body = [_STEP + line]
+        steps = [s for s in replayed if not s.is_import and not _docstring(s)]
+        hidden = "hidden " * ("HIDDEN TESTS" in self._regions)
+        label = (not hidden and _docstring(self._own[0])) or f"Passes the {hidden}tests of {name}."
         if any(step not in self._required for step in steps):
             imports.insert(0, "from contextlib import suppress")
         quoted = " ".join(label.split()).replace("\\", "\\\\").replace('"', '\\"')
         head = "\n".join(dict.fromkeys(imports))
-        lines = [head, "", "", f"def test_{name}():", f'{_STEP}"""{quoted}"""', *body]
+        lines = [head, "", "", f"def test_{name}():", f'{_STEP}"""{quoted}"""', *self._body(steps)]
         return "\n".join(lines).lstrip() + "\n"
 
     def _body(self, steps: list[Statement]) -> Iterator[str]:
@@ -130,6 +124,10 @@ class _InModule(ast.NodeTransformer):
             case ast.Call(ast.Name("globals"), []):
                 return ast.parse("vars(answers)", mode="eval").body
         return node if isinstance(node, Definition) else self.generic_visit(node)
+
+
+def _docstring(statement: Statement) -> str | None:
+    return ast.get_docstring(ast.Module([statement.node], []))
 
 
 def _import_lines(statement: Statement) -> Iterator[str]:
