@@ -34,10 +34,10 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             return tensors.build, tensors.flatten(value)
         if kind is torch.nn.Parameter:
             return torch.nn.Parameter, (value.data, value.requires_grad)
-        if kind is FunctionType and ASSERT_HELPER in value.__globals__:
-            return self._suite_function(value)
         if kind in (FunctionType, type) and _is_the_graders(value):
             return NotImplemented  # by name
+        if kind is FunctionType and ASSERT_HELPER in value.__globals__:
+            return self._suite_function(value)
         return super().reducer_override(value)
 
     def _suite_function(self, function: FunctionType) -> Any:
