@@ -9,11 +9,9 @@ from typing import Any
 
 import pytest
 
-from grader.course.assignment import Settings
 from grader.sandbox.channel import Channel
 from grader.sandbox.guest.in_process import tampering
 from grader.sandbox.guest.in_process.workspace import Workspace
-from grader.sandbox.guest.rules import Rules
 from grader.sandbox.in_process import (
     MAX_REPORTED,
     Case,
@@ -138,11 +136,10 @@ class Runner(Collector):
     """Runs the cases in pytest's order, and sends a verdict for each as it ends."""
 
     def __init__(
-        self, channel: Channel, run: Run, space: Workspace, rules: Rules, settings: Settings
+        self, channel: Channel, run: Run, space: Workspace, watch: tampering.Watch
     ) -> None:
         super().__init__(channel, run, space)
-        self._cases, self._rules, self._settings = run.cases or {}, rules, settings
-        self._watch = tampering.Watch()
+        self._cases, self._rules, self._watch = run.cases or {}, space.rules, watch
         self._reports: list[pytest.TestReport] = []
         self._error: Error | None = None
 
@@ -173,7 +170,7 @@ class Runner(Collector):
 
     def _import_answers(self, items: list[pytest.Item]) -> None:
         """Import now what a test would import in its body, so that no case pays for the loading."""
-        files = {self._settings.module_of(self._cases[item.nodeid]) for item in items}
+        files = {self.space.settings.module_of(self._cases[item.nodeid]) for item in items}
         for file in sorted(files - self.space.imported().keys()):
             self.channel.send(Collecting(file))
             parts = Path(file.removeprefix("src/")).with_suffix("").parts

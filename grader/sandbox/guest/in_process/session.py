@@ -6,13 +6,16 @@ import tempfile
 from contextlib import redirect_stdout, suppress
 from importlib.metadata import distribution
 from io import StringIO
+from pathlib import Path
 
 import msgspec
 import pytest
+import torch
 
 from grader.sandbox.channel import Channel
 from grader.sandbox.guest.in_process import hypothesis_private
 from grader.sandbox.guest.in_process.plugins import Collector, Lister, Runner
+from grader.sandbox.guest.in_process.tampering import Watch
 from grader.sandbox.guest.in_process.workspace import Workspace
 from grader.sandbox.guest.rules import Rules
 from grader.sandbox.in_process import Caches, Run
@@ -20,7 +23,8 @@ from grader.sandbox.protocol import Setup
 
 _OPTIONS = (
     *("--rootdir=.", "--confcutdir=.", "--continue-on-collection-errors", "--maxfail=0"),
-    *("--capture=sys", "--tb=no", "--no-header", "--color=no", "-p", "no:faulthandler"),
+    *("--capture=sys", "--tb=no", "--no-header", "--color=no"),
+    *(f"-pno:{name}" for name in ("faulthandler", "pastebin", "setupplan", "stepwise")),
 )
 _HYPOTHESIS = [
     point.load() for point in distribution("hypothesis").entry_points.select(group="pytest11")
@@ -28,15 +32,17 @@ _HYPOTHESIS = [
 
 
 def _warm_up() -> None:
-    """Make pytest import its plugins, and fill the caches of its parsers."""
+    """Make pytest and torch import what they otherwise would in every sandbox."""
     with tempfile.TemporaryDirectory() as folder, redirect_stdout(StringIO()):
-        arguments = ["-c", f"{folder}/pytest.ini", "-p", "no:cacheprovider", "--noconftest"]
-        open(arguments[1], "x").close()  # noqa: PTH123
-        pytest.main([*_OPTIONS, *arguments, folder], _HYPOTHESIS)
+        (settings := Path(folder, "pytest.ini")).touch()
+        arguments = ["-c", str(settings), "-p", "no:cacheprovider", "--noconftest", folder]
+        pytest.main([*_OPTIONS, *arguments], _HYPOTHESIS)
+    torch.testing.assert_close(torch.ones(1), torch.ones(1))
 
 
 hypothesis_private.prepare()
 _warm_up()
+_watch = Watch()
 
 
 def main(channel: Channel, setup: Setup, rules: Rules, device: str) -> None:
@@ -50,7 +56,7 @@ def main(channel: Channel, setup: Setup, rules: Rules, device: str) -> None:
     if run.cases is None:
         collector = Lister(channel, run, space)
     else:
-        collector = Runner(channel, run, space, rules, setup.settings)
+        collector = Runner(channel, run, space, _watch)
     plugins = [collector, *_HYPOTHESIS, *map(importlib.import_module, run.layout.plugins)]
     with suppress(Exception):  # a conftest.py that cannot be imported
         pytest.main(arguments, plugins)

@@ -29,7 +29,7 @@ class Workspace:
 
     def __init__(self, run: Run, settings: Settings, rules: Rules) -> None:
         self.root = Path(WORK).resolve()
-        self._rules, self._earlier = rules, set(sys.modules)
+        self.settings, self.rules, self._earlier = settings, rules, set(sys.modules)
         own = run.submission.files | {settings.module: as_module(run.submission)}
         self.given = {name: data for name, data in run.layout.files.items() if name not in own}
         # The empty settings stop pytest's search before it leaves the sandbox's folder.
@@ -40,9 +40,7 @@ class Workspace:
 
     def _enter(self) -> None:
         os.chdir(self.root)
-        own = map(str, (self.root, self.root / "src", self.root.parent / "site"))
-        # Python lists each of these folders to explain a missing module, and fails on a closed one.
-        sys.path[:] = [*own, *filter(_is_open, sys.path)]
+        sys.path[:0] = map(str, (self.root, self.root / "src", self.root.parent / "site"))
         hypothesis_private.move_in(self.root, self.root.parent / "hypothesis")
         random.seed(0)
         np.random.seed(0)
@@ -66,7 +64,7 @@ class Workspace:
         return found
 
     def _place(self, file: str | None, line: int | None) -> Place | None:
-        return (file, line or 1) if file and file in self._rules.files else None
+        return (file, line or 1) if file and file in self.rules.files else None
 
     def describe(self, error: BaseException) -> Error:
         place, statement = None, ""
@@ -88,14 +86,6 @@ class Workspace:
             as_text(statement),
             is_out_of_memory(error, message),
         )
-
-
-def _is_open(folder: str) -> bool:
-    try:
-        os.scandir(folder).close()
-    except OSError:
-        return False
-    return True
 
 
 def _write(folder: Path, files: dict[str, bytes]) -> None:
