@@ -5,6 +5,7 @@ import io
 import marshal
 import operator
 import pickle
+from collections.abc import Callable
 from types import CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
@@ -118,14 +119,20 @@ class _Label(str):
 
 
 class _Reader(pickle.Unpickler):
+    handle: Callable[..., object]
+
     def find_class(self, module: str, name: str) -> Any:
         found = super().find_class(module, name)
-        return _Label if found is objects.lookup else found
+        return self.handle if found is objects.lookup else found
 
 
-def unpack_call(payload: bytes) -> tuple[Any, tuple[Any, ...], dict[str, Any]]:
-    """Return the target and arguments as they were sent, with names in the place of handles."""
-    call: tuple[Any, tuple[Any, ...], dict[str, Any]] = _Reader(io.BytesIO(payload)).load()
+def unpack_call(
+    payload: bytes, handle: Callable[..., object] = _Label
+) -> tuple[Any, tuple[Any, ...], dict[str, Any]]:
+    """Return the target and arguments as they were sent, with `handle(key, label)` for handles."""
+    reader = _Reader(io.BytesIO(payload))
+    reader.handle = handle
+    call: tuple[Any, tuple[Any, ...], dict[str, Any]] = reader.load()
     return call
 
 
