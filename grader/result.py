@@ -70,6 +70,14 @@ class Repair(Struct, frozen=True):
     edit: str  # in words, and as the new line
 
 
+class Suspect(Struct, frozen=True):
+    """The likely mistake behind an exercise's failure."""
+
+    location: Location | None  # None for a cause that has no one line
+    reason: str = ""  # empty if the failure itself says all
+    repair: Repair | None = None
+
+
 class Grid(Struct, frozen=True):
     """A value laid out for reading: a window of a tensor, or one cell for anything else."""
 
@@ -83,6 +91,7 @@ class Comparison(Struct, frozen=True):
     expected: Grid
     actual: Grid
     wrong: tuple[tuple[int, int], ...] = ()  # (row, column) in the grids
+    aspect: str = "values"  # in which they differ, such as "shape" or "dtype"
 
 
 class Failure(Struct, frozen=True, omit_defaults=True):

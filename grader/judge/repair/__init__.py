@@ -1,0 +1,66 @@
+"""Finds the line to blame for a failed public test, by trying small edits to the student's code.
+
+It uses neither the model solution nor a hidden test, and it changes no score.
+"""
+
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from time import monotonic
+
+from grader.feedback import clues
+from grader.judge.repair.bench import Bench
+from grader.judge.repair.verdict import Candidate, weigh
+from grader.judge.suite import Suite
+from grader.program.edits.edit import GENERIC
+from grader.result import Failure, Suspect
+from grader.sandbox.host.process import Died
+from grader.submission import Submission
+
+_SECONDS_IN_ALL = 20
+_SECONDS_EACH = 5
+_FAR_FETCHED_SECONDS = 1.5  # after which only the likelier edits are still worth the wait
+_RIVAL_COST = 0.5  # how much less likely than the best repair another may be, and still count
+
+
+def find_suspects(
+    suite: Suite, submission: Submission, failures: Mapping[str, Failure], stop: Callable[[], bool]
+) -> dict[str, Suspect]:
+    """Return the suspect of each exercise for which there is one. `failures` are those shown."""
+    found = {}
+    end = monotonic() + _SECONDS_IN_ALL
+    for left, (exercise, failure) in zip(range(len(failures), 0, -1), failures.items()):
+        if failure.kind in ("syntax", "forbidden", "unloaded"):
+            found[exercise] = Suspect(failure.location)
+            continue
+        start = monotonic()
+        deadline = start + min(_SECONDS_EACH, (end - start) / left)
+        with suppress(Died), Bench(suite, submission, exercise, deadline) as bench:
+            if stop() or not bench.reproduces(failure):
+                continue
+            if suspect := _search(bench, failure, start, stop):
+                found[exercise] = suspect
+    return found
+
+
+def _search(
+    bench: Bench, failure: Failure, start: float, stop: Callable[[], bool]
+) -> Suspect | None:
+    runs = bench.watch()
+    clue = clues.find(runs, failure, bench.exercise)
+    candidates = sorted(
+        (Candidate(run, edit) for run in runs for edit in run.edits(failure.location)),
+        key=lambda candidate: candidate.edit.cost,
+    )
+    repairs: list[Candidate] = []
+    with suppress(Died):  # the deadline has passed
+        for candidate in candidates:
+            cost = candidate.edit.cost
+            if repairs and cost > repairs[0].edit.cost + _RIVAL_COST:
+                break
+            hurried = monotonic() - start > _FAR_FETCHED_SECONDS and (repairs or cost >= GENERIC)
+            if hurried or bench.overdue or stop():
+                break
+            known = any(repair.location == candidate.location for repair in repairs)
+            if not known and bench.is_repair(candidate.run, candidate.edit):
+                repairs.append(candidate)
+    return weigh(repairs, clue, failure, bench.exercise)
