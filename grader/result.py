@@ -110,6 +110,9 @@ class Failure(Struct, frozen=True, omit_defaults=True):
     error: str = ""  # the name of the exception that the answer raised
     special: str = ""  # what sets the failing input apart from those that pass
     helper: str = ""  # an exercise that the answer calls, and that fails its own tests
+    # Until the exercise is scored: the diagnoses that fit this case, and those that do not.
+    fitting: tuple[str, ...] = ()
+    refuted: tuple[str, ...] = ()
 
     @property
     def reason(self) -> str:

@@ -134,11 +134,25 @@ class _Run:
             early = self._show_verdict if self._watcher else None
             result = self._checker.check(self._work, options.exercises, early)
             self._show_verdict(result)
-            self._print(self._report.advice(result))
+            result, repaired = self._search(result)
+            self._print(self._report.advice(result, repaired))
         if ci.on_github() and not self._quiet:
             ci.report_to_github(result, self._work.assignment, self._file)
         self._write_reports(result)
         return result
+
+    def _search(self, result: Result) -> tuple[Result, frozenset[str]]:
+        options = self._options
+        wanted = result.exercises if options.json else self._report.explained(result)
+        names = [exercise.name for exercise in wanted]
+        if not self._watcher:
+            return self._checker.search(self._work, result, names)
+        if options.json and options.json.is_file():  # its reader need not wait for the suspects
+            self._write_reports(result)
+        found = self._checker.search(self._work, result, names, self._watcher.saved_since)
+        if self._watcher.saved_since():  # the search was cut short
+            self._watcher.forget()
+        return found
 
     def _show_heading(self) -> None:
         room = _fresh_screen() if self._watcher else ""

@@ -25,8 +25,6 @@ def stopped(limit: Limit, limits: Limits) -> tuple[Status, Failure]:
             f"The limit is {limits.memory_mb} MB. Look for a list that grows without end, or for "
             "shapes that broadcast to something huge.",
         )
-    if limit == "stub":
-        return "not_attempted", Failure("It raises NotImplementedError.", kind="missing")
     causes = {
         "output": ("It printed output without end.", "Look for a loop that never stops."),
         "input": ("It waits for input().", "Nobody can type here: use the function's arguments."),

@@ -7,7 +7,7 @@ import re
 import reprlib
 import textwrap
 from functools import lru_cache
-from itertools import starmap
+from itertools import islice, starmap
 from types import CodeType, FunctionType
 from typing import Any
 
@@ -19,6 +19,8 @@ from grader.result import Comparison, Grid
 
 _ROWS, _COLUMNS = 8, 6
 _WIDTH = 72
+_ASSERTION_LINES = 6
+_ABOUT_OBJECTS = re.compile(r"^ *\+ +(where|and) +<(built-in|bound|function|module)")
 _origins: dict[CodeType, str] = {}
 
 
@@ -90,6 +92,12 @@ def show_call(target: object, args: tuple[Any, ...], kwargs: dict[str, Any]) -> 
     return "\n".join([*preamble, call]).lstrip("\n")
 
 
+def assertion(message: str) -> str:
+    """Return pytest's account of a failed assert: its values, and little of where they came from."""
+    lines = (line for line in message.split("\n") if not _ABOUT_OBJECTS.search(line))
+    return "\n".join(islice(lines, _ASSERTION_LINES))
+
+
 def note_origin(function: FunctionType) -> None:
     """A function loses its file name in a pickle. Its code still equals the original's."""
     _origins[function.__code__] = function.__code__.co_filename
@@ -137,7 +145,8 @@ def compare(difference: Difference) -> Comparison:
         )
         if all(expected.rows[r][c] != actual.rows[r][c] for r, c in marks):
             break
-    return Comparison(part and f"result{part}", expected, actual, tuple((r, c) for r, c in marks))
+    marked = tuple((r, c) for r, c in marks)
+    return Comparison(part and f"result{part}", expected, actual, marked, difference.kind)
 
 
 def _window(focus: tuple[int, ...], shape: tuple[int, ...]) -> tuple[int | slice, ...]:

@@ -1,6 +1,7 @@
 """Explains why a test failed on what the student's code did."""
 
 import pytest
+from msgspec.structs import replace
 
 from grader.feedback import errors, general, show
 from grader.feedback.difference import Mismatch
@@ -9,47 +10,51 @@ from grader.result import Failure
 from grader.sandbox.protocol import Returned
 from grader.testing import diagnoses
 
+_DID_NOT_RAISE = "DID NOT RAISE "  # pytest has no class for this failure
+
 
 def explain(calls: Calls, latest: Exchange | None, error: BaseException) -> Failure:
-    """`latest` is the last call before the error. The caller adds that call and its output."""
+    """Return the failure, less its call and output. `latest` is the last call before the error."""
     reply = latest.reply if latest else None
     if isinstance(error, StudentError):
         name, text = error.raised.name, f"{error.raised.name}: {error}"
         location = calls.sandbox.locate(reply.place if reply else None)
         line, printed = location.text if location else "", reply.printed if reply else ""
-        diagnosis = diagnoses.for_error(text) or errors.explain(text, line, printed)
-        return Failure(
-            f"It raised {name}.", text, diagnosis, location=location, kind="raised", error=name
-        )
-    returned = reply.outcome if reply and isinstance(reply.outcome, Returned) else None
+        advice = errors.explain(text, line, printed)
+        failure = Failure(f"It raised {name}.", text, advice, location=location, kind="raised")
+        return _diagnosed(replace(failure, error=name), diagnoses.verdicts_on_error(text))
     try:
-        return _of_output(calls, returned, error)
+        if not (reply and isinstance(returned := reply.outcome, Returned)):
+            return _of_output(error, "")
+        output = calls.value(returned)  # afresh, since the test may have changed its copy
+        failure = _of_output(error, f"It returned {show.short(output)[:400]}.")
     except RuntimeError, TypeError, ValueError:  # torch cannot print or compare every dtype
-        return Failure("The result is wrong, and too unusual to show.")
+        return Failure("The result is wrong, and too unusual to show.", kind="mismatch")
+    if returned.bare and failure.kind != "not_raised":
+        return replace(failure, diagnosis=general.NO_RETURN)
+    return _diagnosed(failure, diagnoses.verdicts_on_output(output))
 
 
-def _of_output(calls: Calls, latest: Returned | None, error: BaseException) -> Failure:
-    got = diagnosis = ""
-    if latest:
-        output = calls.value(latest)  # afresh, since the test may have changed its copy
-        got = f"It returned {show.short(output)[:400]}."
-        diagnosis = diagnoses.for_output(output)
-    if isinstance(error, pytest.fail.Exception) and str(error).startswith("DID NOT RAISE"):
-        wanted = str(error).removeprefix("DID NOT RAISE ").removeprefix("<class '").rstrip("'>")
-        return Failure(f"It should have raised {wanted}.", got, diagnosis)
-    if latest and latest.bare:
-        diagnosis = general.NO_RETURN
+def _diagnosed(failure: Failure, verdicts: dict[str, bool]) -> Failure:
+    """Put the suite's own sentences before the grader's, until other cases refute them."""
+    fitting = (*(sentence for sentence, fits in verdicts.items() if fits), failure.diagnosis)
+    refuted = tuple(sentence for sentence, fits in verdicts.items() if not fits)
+    return replace(failure, diagnosis=fitting[0], fitting=fitting, refuted=refuted)
+
+
+def _of_output(error: BaseException, got: str) -> Failure:
     if isinstance(error, Mismatch):
         found = error.difference
-        diagnosis = diagnosis or general.recognise(found)
-        return Failure(found.cause, found.detail, diagnosis, comparison=show.compare(found))
+        advice, drawn = general.recognise(found), show.compare(found)
+        return Failure(found.cause, found.detail, advice, comparison=drawn, kind="mismatch")
     message = str(error).replace("\n  Use -v to get more diff", "")[:2000]
+    if isinstance(error, pytest.fail.Exception) and message.startswith(_DID_NOT_RAISE):
+        wanted = message.removeprefix(_DID_NOT_RAISE).removeprefix("<class '").rstrip("'>")
+        return Failure(f"It should have raised {wanted}.", got, kind="not_raised")
     if not isinstance(error, AssertionError | pytest.fail.Exception):
         detail = f"{got} Using it gave {type(error).__name__}: {message}".strip()
-        return Failure("The test could not use the result.", detail, diagnosis)
+        return Failure("The test could not use the result.", detail, kind="unusable")
     first, _, rest = message.partition("\n")
     if first.startswith("assert ") or not first:
-        return Failure("The result failed a check.", message, diagnosis)
-    return Failure(
-        first, got if rest.startswith("assert ") or not rest else rest.strip(), diagnosis
-    )
+        return Failure("The result failed a check.", show.assertion(message) or got)
+    return Failure(first, got if rest.startswith("assert ") or not rest else rest.strip())

@@ -7,6 +7,8 @@ from decimal import Decimal
 from fractions import Fraction
 from functools import lru_cache
 
+from msgspec.structs import replace
+
 from grader.judge.messages import Test
 from grader.result import ExerciseResult, Failure, Status, TestResult, rounded, worst
 
@@ -31,7 +33,12 @@ def score_exercise(
     if broke_rule or (hidden and not any(hidden)):
         earned = (False,) * len(tests)
     begun = any(not misses for _, misses in tests)
-    results = tuple(_test_result(test, misses, begun) for test, misses in tests)
+    # A diagnosis must explain every failing case that it applies to. No hidden case may change
+    # what a student reads about a public one.
+    refuted: dict[bool, set[str]] = {False: set(), True: set()}
+    for test, misses in tests:
+        refuted[test.hidden].update(*(miss.failure.refuted for miss in misses))
+    results = tuple(_test_result(t, misses, begun, refuted[t.hidden]) for t, misses in tests)
     score = _share(points, tuple(test.weight for test, _ in tests), earned)
     status = worst(result.status for result in results)
     return ExerciseResult(name, score, rounded(points), status, results)
@@ -43,15 +50,20 @@ def _share(points: Decimal, weights: tuple[str, ...], earned: tuple[bool, ...]) 
     return rounded(Fraction(points) * won / sum(map(Fraction, weights)))
 
 
-def _test_result(test: Test, misses: Sequence[Miss], begun: bool) -> TestResult:
+def _test_result(test: Test, misses: Sequence[Miss], begun: bool, refuted: set[str]) -> TestResult:
     label = test.label or test.name
     if not misses:
         return TestResult(test.name, label, test.hidden, "passed")
     status = worst(miss.status for miss in misses)
     shown = min(
         (miss for miss in misses if miss.status == status),
-        key=lambda miss: (not miss.graded, not miss.failure.diagnosis, miss.size),
-    )
+        key=lambda miss: (not miss.graded, not _diagnosis(miss.failure, refuted), miss.size),
+    ).failure
+    shown = replace(shown, diagnosis=_diagnosis(shown, refuted), fitting=(), refuted=())
     devices = tuple(dict.fromkeys(miss.failure.device for miss in misses))
     status = "failed" if status == "not_attempted" and begun else status
-    return TestResult(test.name, label, test.hidden, status, devices, shown.failure)
+    return TestResult(test.name, label, test.hidden, status, devices, shown)
+
+
+def _diagnosis(failure: Failure, refuted: set[str]) -> str:
+    return next((s for s in failure.fitting or (failure.diagnosis,) if s not in refuted), "")

@@ -4,8 +4,10 @@
     result = with_suspects(assignment, result, engine.run(assignment, task)) if task else result
 """
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -15,6 +17,27 @@ from grader.result import ExerciseResult, Failure, Result, Suspect
 from grader.submission import Submission
 lazy from grader.judge import repair
 lazy from grader.judge.suite import Suite
+
+
+@dataclass(frozen=True)
+class Stamps:
+    """A `stop` for a search, which says whether any of some files has been saved since."""
+
+    times: dict[Path, int | None]
+
+    @classmethod
+    def of(cls, paths: Iterable[Path]) -> Stamps:
+        return cls({path.absolute(): _saved_at(path) for path in paths})
+
+    def __call__(self) -> bool:
+        return any(_saved_at(path) != time for path, time in self.times.items())
+
+
+def _saved_at(path: Path) -> int | None:
+    try:
+        return path.stat().st_mtime_ns
+    except OSError:
+        return None
 
 
 def search_task(

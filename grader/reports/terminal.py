@@ -41,10 +41,6 @@ def render(result: Result, assignment: Assignment) -> str:
     return report.verdict(result) + report.advice(result)
 
 
-def show(result: Result, assignment: Assignment) -> None:
-    print(render(result, assignment), end="")
-
-
 class Report:
     """Renders a Result in two parts, since the verdict is known before the suspects are.
 

@@ -1,6 +1,7 @@
 """Checks a student's work, and looks for the mistake behind a failure."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
@@ -8,11 +9,12 @@ from typing import Self
 from msgspec.structs import replace
 
 from grader.course import Assignment, written
-from grader.course.files import given_files, is_students, tree
 from grader.engine.pool import Engine
+from grader.errors import GraderFault
 from grader.intake.code import pack
 from grader.judge.messages import Job
-from grader.result import Note, Result
+from grader.judge.suspects import search_task, with_suspects
+from grader.result import Note, Result, Suspect
 from grader.student import progress
 from grader.student.work import notebook_file, work_file
 from grader.submission import Submission
@@ -85,35 +87,41 @@ class Checker:
         # The exercises that these call are judged too, so that a broken one gets the blame.
         helpers = helpers_of(work.submission, assignment.exercises) if exercises else {}
         judged = (*exercises, *(helper for name in exercises for helper in helpers[name]))
-        job = Job(work.submission, exercises if self.debug else judged, simulate=not self.debug)
-        try:
-            result = self.start(assignment).judge(assignment, job).for_student()
-        except BaseException:
-            self.close()  # it may still owe a reply, which the next check must not take for its own
-            raise
-        asked = (e for e in result.exercises if not exercises or e.name in exercises)
-        result = replace(result, exercises=tuple(asked))
+        job = Job(
+            work.submission,
+            exercises if self.debug else judged,
+            simulate=not self.debug,
+            printed=len(exercises) == 1,
+        )
+
+        def shown(result: Result) -> Result:
+            asked = (e for e in result.exercises if not exercises or e.name in exercises)
+            notes = (*work.notes, *result.notes)
+            return replace(result, exercises=tuple(asked), notes=notes).for_student()
+
+        early = on_first and (lambda first: on_first(shown(first)))
+        result = shown(self.start(assignment).judge(assignment, job, early))
         if work.is_usual:
             progress.record(assignment, result, work.submission.fingerprint() if work.file else "")
-        return replace(result, notes=(*_edited_helpers(assignment), *work.notes, *result.notes))
+        return result
+
+    def search(
+        self, work: Work, result: Result, names: Collection[str], stop: Callable[[], bool] = bool
+    ) -> tuple[Result, frozenset[str]]:
+        """Return the result with these exercises' suspects, and which have a repair as a hint."""
+        assignment, engine = work.assignment, self.start(work.assignment)
+        task = search_task(assignment, work.submission, result, names, stop)
+        found: dict[str, Suspect] = {}
+        if task and not self.debug:
+            with suppress(GraderFault):  # advice is never worth a result
+                found = engine.run(assignment, task)
+        engine.rest()
+        repairs = {name: s.repair for name, s in found.items() if assignment.feedback.repair}
+        progress.record_repairs(assignment, {e.name: repairs.get(e.name) for e in result.exercises})
+        repaired = frozenset(name for name, repair in repairs.items() if repair)
+        return with_suspects(assignment, result, found), repaired
 
     def close(self) -> None:
         if self._engine:
             self._engine.close()
         self._engine = None
-
-
-def _edited_helpers(assignment: Assignment) -> Iterator[Note]:
-    """Yield a warning for each file of the staff's that differs from the one that was released."""
-    released = assignment.root / ".grader" / "stubs" / assignment.id
-    given = given_files(assignment)
-    for name, original in tree(released).items():
-        if name not in given or is_students(assignment, name):
-            continue
-        if given[name].read_bytes().splitlines() != original.read_bytes().splitlines():
-            text = (
-                f"You have edited {name}, but your grade comes from the staff's copy of it. Move "
-                f"your changes into a file of your own. The original is in .grader/stubs/"
-                f"{assignment.id}/."
-            )
-            yield Note(text, warning=True, concern="edited_helper")

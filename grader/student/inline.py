@@ -49,7 +49,8 @@ def check(
         report = Report(found, calls, brief=not (all or exercises), notebook=True)
         no_gpu = device == "auto" and "cuda" not in result.devices
         print(report.verdict(result, no_gpu=no_gpu), end="", flush=True)
-        print(report.advice(result), end="")
+        names = [exercise.name for exercise in report.explained(result)]
+        print(report.advice(*checker.search(work, result, names)), end="")
 
 
 def hint(assignment: str, exercise: str | None = None, *, course: Folder = None) -> None:

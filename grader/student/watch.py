@@ -10,6 +10,7 @@ import watchfiles
 from grader.course import Assignment, Course
 from grader.course.files import suite_fingerprint, tree
 from grader.errors import Refused
+from grader.judge.suspects import Stamps
 from grader.student.check import Work
 from grader.student.work import work_file
 
@@ -24,6 +25,8 @@ class Watcher:
         self._assignment, self._file = assignment, file
         self._files = [file] if file else []
         self._latest: object = None
+        # It tells another process whether the work that was last yielded has been saved again.
+        self.saved_since = Stamps.of(())
 
     def __iter__(self) -> Iterator[Work | Refused | OSError]:
         while True:
@@ -62,7 +65,7 @@ class Watcher:
         try:
             news = self._read(Course(self._assignment.root).assignment(self._assignment.id))
             state = news, suite_fingerprint(news.assignment)
-            self._files = [*news.paths]
+            self._files, self.saved_since = [*news.paths], Stamps.of(news.paths)
         except (Refused, OSError) as error:
             news, state = error, str(error)
         if state != self._latest:
