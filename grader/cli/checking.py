@@ -47,13 +47,13 @@ class Options:
 
 
 def check(assignment: Assignment, options: Options) -> Result:
-    with _started(assignment, options, warm=False) as checker:
+    with _started(assignment, options, repeated=False) as checker:
         return _Run(checker, Work.read(assignment, options.file), options).run()
 
 
 def watch(assignment: Assignment, options: Options) -> NoReturn:
     """Check on each save, until Ctrl-C."""
-    with _started(assignment, options, warm=True) as checker:
+    with _started(assignment, options, repeated=True) as checker:
         if options.file:
             Work.read(assignment, options.file)  # a mistyped name is wrong use, not a half save
         watcher = Watcher(assignment, options.file)
@@ -98,10 +98,10 @@ def _tell_ci(text: str) -> None:
     ci.summarize(ci.inline(text))
 
 
-def _started(assignment: Assignment, options: Options, *, warm: bool) -> Checker:
+def _started(assignment: Assignment, options: Options, *, repeated: bool) -> Checker:
     for name in options.exercises:
         assignment.exercise(name)
-    checker = Checker(options.device, options.public, options.debug, warm)
+    checker = Checker(options.device, options.public, options.debug, repeated)
     checker.start(assignment)
     return checker
 

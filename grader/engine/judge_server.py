@@ -29,7 +29,7 @@ lazy from grader.judge.suite import Suite
 lazy from grader.sandbox.guest import priming
 
 # What tasks need, so that no fork has to import it.
-_MODULES = ("grader.judge.collection", "grader.judge.in_process")
+_MODULES = ("grader.judge.collection", "grader.judge.repair", "grader.judge.in_process")
 _ENGINE_GONE = 77
 
 

@@ -5,13 +5,14 @@ Each sentence states only what was seen.
 
 import ast
 from collections.abc import Callable, Iterator
+from operator import attrgetter
 
 from grader.feedback.runs import Run, Seen
 from grader.program.edits import span
 from grader.program.edits.scope import called, code
 from grader.result import Failure, Suspect
 
-type Clues = Iterator[tuple[ast.expr | ast.stmt | None, str]]
+type Clues = Iterator[tuple[ast.expr | ast.stmt, str]]
 
 # These are mistakes of the line that raises them, unless a None came from elsewhere.
 _LOCAL_ERRORS = ("NameError", "AttributeError", "ModuleNotFoundError", "ImportError")
@@ -22,12 +23,12 @@ def find(runs: list[Run], failure: Failure, exercise: str) -> Suspect | None:
     for look in (_thrown_away, _none, _cut_graph, _dtype, _broadcast):
         for run in runs:
             for node, reason in look(run, failure):
-                return Suspect(node and run.locate(node.lineno), reason)
+                return Suspect(run.locate(node.lineno), reason)
     if failure.error in _LOCAL_ERRORS and not any(_nones(run, failure) for run in runs):
         return Suspect(failure.location)
     for run in runs if not failure.error else ():
-        for node, reason in _unused(run) if run.belongs_to(exercise) else ():
-            return Suspect(node and run.locate(node.lineno), reason)
+        for name in _unused_arguments(run) if run.belongs_to(exercise) else ():
+            return Suspect(None, f"{run.definition.name} never uses its argument {name}.")
     return None
 
 
@@ -62,7 +63,7 @@ def _nones(run: Run, failure: Failure) -> list[ast.expr]:
 
 def _none(run: Run, failure: Failure) -> Clues:
     for node in _nones(run, failure) or _returned(run, failure):
-        origin = _origin(run, node, lambda seen: seen.kinds == {"none"})
+        origin = _origin(run, node, attrgetter("kinds"), {"none"})
         if isinstance(origin, ast.Call) and called(origin) != "get":
             yield origin, f"{called(origin)}() gives None here, and that None is used as a value."
 
@@ -70,8 +71,9 @@ def _none(run: Run, failure: Failure) -> Clues:
 def _cut_graph(run: Run, failure: Failure) -> Clues:
     for node in _on_failing_line(run, failure):
         match node:
-            case ast.Call(func=ast.Attribute(attr="backward", value=output)) | ast.Call(
-                func=ast.Attribute(attr="grad"), args=[output, *_]
+            case (
+                ast.Call(func=ast.Attribute(attr="backward", value=output))
+                | ast.Call(func=ast.Attribute(attr="grad"), args=[output, *_])
             ) if (seen := run.held(output)) and seen.kinds == {"tensor"} and not seen.tracked:
                 cuts = (part for part in _upstream(run, output) if _cuts(run, part))
                 for cut in cuts:
@@ -91,7 +93,7 @@ def _dtype(run: Run, failure: Failure) -> Clues:
         return
     for node in _returned(run, failure):
         if (result := run.held(node)) and (dtype := result.dtype):
-            origin = _origin(run, node, lambda seen, dtype=dtype: seen.dtype == dtype)
+            origin = _origin(run, node, attrgetter("dtype"), dtype)
             if origin and not isinstance(origin, ast.Name):
                 yield origin, f"The result's dtype, {dtype.removeprefix('torch.')}, starts here."
 
@@ -99,14 +101,13 @@ def _dtype(run: Run, failure: Failure) -> Clues:
 def _broadcast(run: Run, failure: Failure) -> Clues:
     for node in run.nodes:
         if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Sub):
-            left, right, both = (run.held(part) for part in (node.left, node.right, node))
-            shapes = left and right and (left.shape, right.shape)
-            if both and both.shape and shapes and (n := both.shape[0]) > 1:
-                if {*shapes} == {(n, 1), (n,)} and "float" in both.dtype:
-                    yield node, f"Here shapes {shapes[0]} and {shapes[1]} broadcast to {(n, n)}."
+            held = (run.held(part) for part in (node.left, node.right, node))
+            left, right, both = (seen.shape if seen else None for seen in held)
+            if both and (n := both[0]) > 1 and {left, right} == {(n, 1), (n,)}:
+                yield node, f"Here the shapes {left} and {right} broadcast to {both}."
 
 
-def _unused(run: Run) -> Clues:
+def _unused_arguments(run: Run) -> Iterator[str]:
     names = [node for node in run.nodes if isinstance(node, ast.Name)]
     read = {name.id for name in names if isinstance(name.ctx, ast.Load)}
     if read & {"locals", "vars"} or not isinstance(run.definition.node, ast.FunctionDef):
@@ -114,7 +115,7 @@ def _unused(run: Run) -> Clues:
     read |= {code(node.target) for node in run.nodes if isinstance(node, ast.AugAssign)}
     for argument in run.definition.node.args.args:
         if argument.arg not in {*read, "self", "cls"} and argument.arg[0] != "_":
-            yield None, f"{run.definition.name} never uses its argument {argument.arg}."
+            yield argument.arg
 
 
 def _returned(run: Run, failure: Failure) -> list[ast.expr]:
@@ -152,9 +153,9 @@ def _upstream(run: Run, node: ast.expr) -> list[ast.expr]:
     return found
 
 
-def _origin(run: Run, node: ast.expr, has: Callable[[Seen], bool]) -> ast.expr | None:
+def _origin(run: Run, node: ast.expr, aspect: Callable[[Seen], object], value: object) -> ast.expr | None:
     """Return where a property of a value first appears, if the value has it."""
-    if not ((seen := run.held(node)) and has(seen)):
+    if not ((seen := run.held(node)) and aspect(seen) == value):
         return None
-    origins = (_origin(run, source, has) for source in _sources(run, node))
+    origins = (_origin(run, source, aspect, value) for source in _sources(run, node))
     return next(filter(None, origins), node)

@@ -93,7 +93,7 @@ def show_call(target: object, args: tuple[Any, ...], kwargs: dict[str, Any]) -> 
 
 
 def assertion(message: str) -> str:
-    """Return pytest's account of a failed assert: its values, and little of where they came from."""
+    """Return pytest's account of a failed assert: its values, and where they came from."""
     lines = (line for line in message.split("\n") if not _ABOUT_OBJECTS.search(line))
     return "\n".join(islice(lines, _ASSERTION_LINES))
 

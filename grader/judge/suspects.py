@@ -1,7 +1,7 @@
 """Asks a judge for the likely mistake behind each failure. It runs in the command's process.
 
-    task = search_task(assignment, submission, result)
-    result = with_suspects(assignment, result, engine.run(assignment, task)) if task else result
+task = search_task(assignment, submission, result)
+result = with_suspects(assignment, result, engine.run(assignment, task)) if task else result
 """
 
 from collections.abc import Callable, Collection, Iterable, Mapping

@@ -9,7 +9,8 @@ from typing import Self
 from msgspec.structs import replace
 
 from grader.course import Assignment, written
-from grader.engine.pool import Engine
+from grader.engine.warm import WarmEngine
+lazy from grader.engine.pool import Engine
 from grader.errors import GraderFault
 from grader.intake.code import pack
 from grader.judge.messages import Job
@@ -59,8 +60,8 @@ class Checker:
     device: str = "auto"
     public: bool = False
     debug: bool = False
-    warm: bool = False
-    _engine: Engine | None = field(default=None, init=False)
+    repeated: bool = False  # it checks many times; else it borrows the server that stays warm
+    _engine: Engine | WarmEngine | None = field(default=None, init=False)
 
     def __enter__(self) -> Self:
         return self
@@ -68,11 +69,13 @@ class Checker:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def start(self, assignment: Assignment) -> Engine:
+    def start(self, assignment: Assignment) -> Engine | WarmEngine:
         """Return the engine, without waiting for it to load torch."""
-        self._engine = self._engine or Engine(
-            device=self.device, public_only=self.public, warm=self.warm, debug=self.debug
-        )
+        if self._engine is None and (self.repeated or self.debug):
+            self._engine = Engine(
+                device=self.device, public_only=self.public, warm=self.repeated, debug=self.debug
+            )
+        self._engine = self._engine or WarmEngine(device=self.device, public_only=self.public)
         self._engine.prepare(assignment)
         return self._engine
 

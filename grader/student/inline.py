@@ -77,7 +77,7 @@ def _assignment(id: str, course: Folder) -> Assignment:
 
 @cache
 def _checker(device: str) -> Checker:
-    checker = Checker(device, warm=True)
+    checker = Checker(device, repeated=True)
     atexit.register(checker.close)
     return checker
 

@@ -99,7 +99,10 @@ class Bench:
                 return False
         # Another exercise may not be bent to suit this one.
         others = (n for n in self._suite.assignment.exercises if run.belongs_to(n))
-        cases = [*self._cases, *(c for n in others if n != self.exercise for c in self._cases_of(n))]
+        cases = [
+            *self._cases,
+            *(c for n in others if n != self.exercise for c in self._cases_of(n)),
+        ]
         edited = _edited(self._submission, run, edit)
         self._suite.end_fixtures()
         with self._suite.sandbox(edited, "cpu", self._sandbox.reading, self._deadline) as fresh:

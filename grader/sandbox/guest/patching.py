@@ -23,7 +23,7 @@ from grader.program.edits import Kind, Span, span
 type Function = tuple[str, int, str]  # its file, first line and qualified name
 
 _HOOK = "__grader_seen__"
-_TOOL = 4  # of sys.monitoring's ids, which no debugger or profiler claims
+_TOOL = 3  # of sys.monitoring's ids, the one that neither Python nor the rules claim
 _UNWATCHED = (ast.Constant, ast.Slice, ast.Starred, ast.JoinedStr, ast.TemplateStr)
 _originals: dict[FunctionType, CodeType] = {}
 _seen: dict[tuple[str, Span], dict[str, Any]] = {}
@@ -49,7 +49,8 @@ def watch(module: object, functions: list[tuple[Function, str]], seconds: float)
     _seen.clear()
     for function, source in functions:
         with warnings.catch_warnings(action="ignore"):
-            tree = ast.fix_missing_locations(_Watching(function[0]).visit(ast.parse(source)))
+            _Watching(function[0]).visit(tree := ast.parse(source))
+            ast.fix_missing_locations(tree)
             _swap(function, compile(tree, function[0], "exec", dont_inherit=True))
     for swapped in _originals:
         swapped.__globals__[_HOOK] = _record
@@ -99,8 +100,9 @@ def _swap(function: Function, statement: CodeType) -> bool:
 
 
 def _restore(seconds: float) -> None:
-    while _originals:
-        function, function.__code__ = _originals.popitem()
+    for function, code in _originals.items():
+        function.__code__ = code
+    _originals.clear()
     deadline = time.process_time() + seconds
 
     def on_jump(*_: object) -> None:

@@ -31,6 +31,7 @@ MODULES = (
     "numpy.random",
     "grader.sandbox.codec.functions",
     "grader.sandbox.guest.folder",
+    "grader.sandbox.guest.patching",
     "grader.sandbox.guest.runner",
 )
 _DRIVER_MEMORY = 2**31
