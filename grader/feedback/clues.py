@@ -153,7 +153,9 @@ def _upstream(run: Run, node: ast.expr) -> list[ast.expr]:
     return found
 
 
-def _origin(run: Run, node: ast.expr, aspect: Callable[[Seen], object], value: object) -> ast.expr | None:
+def _origin(
+    run: Run, node: ast.expr, aspect: Callable[[Seen], object], value: object
+) -> ast.expr | None:
     """Return where a property of a value first appears, if the value has it."""
     if not ((seen := run.held(node)) and aspect(seen) == value):
         return None

@@ -10,7 +10,6 @@ from msgspec.structs import replace
 
 from grader.course import Assignment, written
 from grader.engine.warm import WarmEngine
-lazy from grader.engine.pool import Engine
 from grader.errors import GraderFault
 from grader.intake.code import pack
 from grader.judge.messages import Job
@@ -19,6 +18,7 @@ from grader.result import Note, Result, Suspect
 from grader.student import progress
 from grader.student.work import notebook_file, work_file
 from grader.submission import Submission
+lazy from grader.engine.pool import Engine
 lazy from grader.feedback.helpers import helpers_of
 
 

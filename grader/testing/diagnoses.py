@@ -51,15 +51,3 @@ def verdicts_on_output(output: object) -> dict[str, bool]:
             if predicate and not fits.get(sentence):
                 fits[sentence] = bool(predicate(output))
     return fits
-
-
-def for_error(error: str) -> str:
-    return next((s for s, _, raises in _offered if raises is not None and raises in error), "")
-
-
-def for_output(output: object) -> str:
-    for sentence, predicate, _ in list(_offered):
-        with suppress(Exception):  # the output can be anything at all
-            if predicate and predicate(output):
-                return sentence
-    return ""
