@@ -136,9 +136,9 @@ def compare(difference: Difference) -> Comparison:
     focus = difference.worst_index() if wrong is not None else ()
     window = _window(focus, tuple(wrong.shape)) if wrong is not None else None
     marks = _matrix(wrong[window]).nonzero().tolist() if wrong is not None else []
-    part = difference.path
+    part = ""
     if wrong is not None and window and wrong[window].shape != wrong.shape:
-        part += f"[{', '.join(map(_index, window, wrong.shape))}]"
+        part = f"[{', '.join(map(_index, window, wrong.shape))}]"
     for digits in (4, 9):  # more only where a wrong element would look right
         expected, actual = (
             _grid(value, window, digits) for value in (difference.expected, difference.actual)
@@ -146,7 +146,8 @@ def compare(difference: Difference) -> Comparison:
         if all(expected.rows[r][c] != actual.rows[r][c] for r, c in marks):
             break
     marked = tuple((r, c) for r, c in marks)
-    return Comparison(part and f"result{part}", expected, actual, marked, difference.kind)
+    place = (difference.where or "result") + part if part else difference.where
+    return Comparison(place, expected, actual, marked, difference.kind)
 
 
 def _window(focus: tuple[int, ...], shape: tuple[int, ...]) -> tuple[int | slice, ...]:

@@ -16,9 +16,9 @@ from grader.result import Failure, Suspect
 from grader.sandbox.host.process import Died
 from grader.submission import Submission
 
-_SECONDS_IN_ALL = 20
-_SECONDS_EACH = 5
-_FAR_FETCHED_SECONDS = 1.5  # after which only the likelier edits are still worth the wait
+_SECONDS_IN_ALL, _SECONDS_EACH = 30, 10  # by the clock
+# Of CPU time for one exercise: for any edit, and then for likely ones while none has worked.
+_QUICK_SECONDS, _PATIENT_SECONDS = 1.5, 4
 _RIVAL_COST = 0.5  # how much less likely than the best repair another may be, and still count
 
 
@@ -37,14 +37,12 @@ def find_suspects(
         with suppress(Died), Bench(suite, submission, exercise, deadline) as bench:
             if stop() or not bench.reproduces(failure):
                 continue
-            if suspect := _search(bench, failure, start, stop):
+            if suspect := _search(bench, failure, stop):
                 found[exercise] = suspect
     return found
 
 
-def _search(
-    bench: Bench, failure: Failure, start: float, stop: Callable[[], bool]
-) -> Suspect | None:
+def _search(bench: Bench, failure: Failure, stop: Callable[[], bool]) -> Suspect | None:
     runs = bench.watch()
     clue = clues.find(runs, failure, bench.exercise)
     candidates = sorted(
@@ -57,8 +55,8 @@ def _search(
             cost = candidate.edit.cost
             if repairs and cost > repairs[0].edit.cost + _RIVAL_COST:
                 break
-            hurried = monotonic() - start > _FAR_FETCHED_SECONDS and (repairs or cost >= GENERIC)
-            if hurried or bench.overdue or stop():
+            seconds = _QUICK_SECONDS if repairs or cost >= GENERIC else _PATIENT_SECONDS
+            if bench.spent() > seconds or bench.overdue or stop():
                 break
             known = any(repair.location == candidate.location for repair in repairs)
             if not known and bench.is_repair(candidate.run, candidate.edit):

@@ -1,10 +1,12 @@
 """Runs one exercise's public cases on edited versions of a submission."""
 
 import ast
-from time import monotonic
+from contextlib import suppress
+from time import monotonic, process_time
 from typing import Any, Self
 
 import msgspec
+import psutil
 from msgspec.structs import replace
 
 from grader.feedback.runs import Run, Seen
@@ -33,7 +35,7 @@ class Bench:
         self.exercise = exercise
         self._cases = self._cases_of(exercise)
         self._sandbox = suite.sandbox(submission, deadline=deadline)
-        self._loop_seconds = _LOOP_SECONDS
+        self._loop_seconds, self._start = _LOOP_SECONDS, process_time()
 
     def __enter__(self) -> Self:
         return self
@@ -44,6 +46,13 @@ class Bench:
     @property
     def overdue(self) -> bool:
         return monotonic() > self._deadline
+
+    def spent(self) -> float:
+        """Return the CPU time used so far, which a busy machine does not stretch."""
+        with suppress(psutil.Error):
+            guest = self._sandbox.running().watchdog.process.cpu_times()
+            return process_time() - self._start + guest.user + guest.system
+        return process_time() - self._start
 
     def reproduces(self, failure: Failure) -> bool:
         """Choose the reading in which the failure happens. Return False if it is in neither."""

@@ -40,17 +40,21 @@ def weigh(
         return clue
     elif backed := [repair for repair in rivals if repair.location == raised]:
         rivals = backed
-    best = rivals[0]
+    # Of two like lines, the second was copied from the first, and is the one left unchanged.
+    best = [rival for rival in rivals if rival.edit.words == rivals[0].edit.words][-1]
+    best = best if best.edit.action == "change" else rivals[0]
     if best.edit.action in _WHAT_MENDS:  # one misplaced step has several cures
-        rivals = [rival for rival in rivals if rival.edit.action not in _WHAT_MENDS] or [best]
-        rivals = [*dict.fromkeys([best, *rivals])]
-    if len(rivals) > (1 if cost >= GENERIC else 2):
+        rivals = [rival for rival in rivals if rival.edit.action not in _WHAT_MENDS]
+    others = [rival for rival in rivals if rival is not best]
+    one_step = all(rival.edit.action == "add" for rival in rivals)  # anywhere along a value's way
+    if others and (cost >= GENERIC or (len(others) > 1 and not one_step)):
         return clue
     reason = _WHAT_MENDS.get(best.edit.action, _CHANGED)
     if clue and best.location == shown:
         reason = f"{clue.reason} {reason}"
-    for rival in rivals[1:]:
-        reason += f" A change to `{rival.location.text}` ({rival.location}) would do as well."
+    if others:
+        lines = " or ".join(f"`{other.location.text}`" for other in others[:2])
+        reason += f" A change to {lines} would do as well."
     if not best.run.belongs_to(exercise):
         reason += f" It is in {best.run.definition.name}, which {exercise} uses."
     repair = Repair(best.location, best.edit.hint(best.run.definition.text))

@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Iterator
+from difflib import get_close_matches
 from itertools import combinations
 
 from grader.program.edits.edit import CLASSIC, COMMON, GENERIC, PLAUSIBLE, REMOTE, Edit, Kind
@@ -46,7 +47,8 @@ _SEPARATORS = (",", "\n", " ", ";", "\t")
 _STEPS: dict[tuple[Kind, ...], dict[str, float]] = {
     ("tensor",): {
         **dict.fromkeys(("{}.clone()", "{}.detach()", "{}.requires_grad_()"), PLAUSIBLE),
-        **dict.fromkeys(("{}.grad", "{}.item()", "{}.numpy()", "{}.cpu()"), PLAUSIBLE),
+        **dict.fromkeys(("{}.grad", "{}.item()", "{}.cpu()"), PLAUSIBLE),
+        "{}.numpy()": GENERIC,
         **dict.fromkeys(("{}.sqrt()", "{}.float()", "{}.long()", "{}.abs()"), GENERIC),
         **dict.fromkeys(("{}.unsqueeze(-1)", "{}.unsqueeze(0)", "{}.unsqueeze(1)"), GENERIC),
         **dict.fromkeys(("{}.detach().requires_grad_()", "{}.contiguous()", "{}.data"), GENERIC),
@@ -92,6 +94,9 @@ def edits(node: ast.expr, scope: Scope) -> Iterator[Edit]:
             yield from _constant(node, value, scope)
         case ast.Name() if node.id in scope.variables or node.id in scope.attributes:
             yield from _variable(node, scope)
+        case ast.Name() if not scope.kinds(node):  # it may be a typing error
+            for name in get_close_matches(node.id, scope.variables, n=2):
+                yield scope.rewrite(node, name, COMMON, f"Use {name} in place of {node.id}.")
         case ast.Tuple(elts=items) | ast.List(elts=items) if len(items) <= 4:
             yield from _items(node, items, scope)
         case ast.IfExp(test=test, body=body, orelse=other):
@@ -172,6 +177,8 @@ def _constant(node: ast.expr, value: object, scope: Scope) -> Iterator[Edit]:
             others = {repr(float(f"{x:g}")): PLAUSIBLE for x in (0, 1, *scaled)}
         case str():
             words = next((w.split() for w in _WORDS if value in w.split()), [])
+            names = {part.attr for part in scope.nodes if isinstance(part, ast.Attribute)}
+            words += get_close_matches(value, sorted(names), n=2)
             others = dict.fromkeys(
                 map(repr, _SEPARATORS if value in _SEPARATORS else words), COMMON
             )
@@ -272,10 +279,11 @@ def _steps(node: ast.expr, scope: Scope) -> Iterator[Edit]:
         for name in scope.variables:
             if "dim" in name or "axis" in name:
                 steps[f"{{}}.unsqueeze({name})"] = GENERIC
-            elif "device" in name or "type" in name:
+            elif "device" in name or "type" in name or scope.kinds(name) == {"other"}:
                 steps[f"{{}}.to({name})"] = PLAUSIBLE
     for step, cost in steps.items():
         # A step belongs where a value is made, more often than where it is used.
         cost += 0 if whole or not isinstance(node, ast.Name) else 0.25
         new = code(ast.parse(step.format(atom(node))))
-        yield scope.rewrite(node, new, cost, f"Add a step, as in `{step.format('...')}`.", "add")
+        shown = step.removeprefix("{}").strip().format("...")
+        yield scope.rewrite(node, new, cost, f"Add `{shown}`.", "add")
