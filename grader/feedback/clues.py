@@ -142,7 +142,13 @@ def _sources(run: Run, node: ast.expr) -> list[ast.expr]:
         if isinstance(part, ast.Assign) and [*map(code, part.targets)] == [node.id]
         if span(part)[2:] <= span(node)[:2] and run.held(part.value)
     ]
-    return sorted(earlier, key=span)[-1:]
+    added = [
+        part.value
+        for part in run.nodes
+        if isinstance(part, ast.AugAssign) and code(part.target) == node.id
+        if span(part)[2:] <= span(node)[:2]
+    ]
+    return [*sorted(earlier, key=span)[-1:], *added]
 
 
 def _upstream(run: Run, node: ast.expr) -> list[ast.expr]:

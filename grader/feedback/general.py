@@ -11,6 +11,15 @@ import torch
 from grader.feedback.difference import Difference, as_tensor, kind_of, matches
 
 NO_RETURN = "Your function has no `return`, so it gives None."
+_TRANSPOSED = "The result is the transpose of the right one: its last two axes are swapped."
+_AXIS_MISSING = "The values are right, but an axis of size 1 is missing. See keepdim and unsqueeze."
+_EXTRA_AXIS = "The values are right, but there is an extra axis of size 1. See squeeze."
+
+
+def ruled_out(difference: Difference, recognised: str) -> tuple[str, ...]:
+    """Return the mistakes that this difference would show if they were made, and does not."""
+    shapes = (_TRANSPOSED, _AXIS_MISSING, _EXTRA_AXIS) if difference.kind == "shape" else ()
+    return tuple(sentence for sentence in shapes if sentence != recognised)
 
 
 def recognise(difference: Difference) -> str:
@@ -38,13 +47,9 @@ def recognise(difference: Difference) -> str:
     if actual.isnan().any() and not expected.isnan().any():
         return "The result holds NaN. Look for 0/0, inf - inf, or the log or root of a negative."
     if expected.ndim >= 2 and expected.numel() > 1 and _alike(actual, expected.mT):
-        return "The result is the transpose of the right one: its last two axes are swapped."
+        return _TRANSPOSED
     if _alike(actual.squeeze(), expected.squeeze()) and actual.ndim != expected.ndim:
-        if actual.ndim < expected.ndim:
-            return (
-                "The values are right, but an axis of size 1 is missing. See keepdim and unsqueeze."
-            )
-        return "The values are right, but there is an extra axis of size 1. See squeeze."
+        return _AXIS_MISSING if actual.ndim < expected.ndim else _EXTRA_AXIS
     if _is_outer(actual, expected.squeeze()):
         return (
             "The result is square, with the right values on its diagonal. A column (n, 1) and a "

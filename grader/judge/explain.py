@@ -38,7 +38,7 @@ def explain(calls: Calls, latest: Exchange | None, error: BaseException) -> Fail
 def _diagnosed(failure: Failure, verdicts: dict[str, bool]) -> Failure:
     """Put the suite's own sentences before the grader's, until other cases refute them."""
     fitting = (*(sentence for sentence, fits in verdicts.items() if fits), failure.diagnosis)
-    refuted = tuple(sentence for sentence, fits in verdicts.items() if not fits)
+    refuted = (*(sentence for sentence, fits in verdicts.items() if not fits), *failure.refuted)
     return replace(failure, diagnosis=fitting[0], fitting=fitting, refuted=refuted)
 
 
@@ -46,7 +46,8 @@ def _of_output(error: BaseException, got: str) -> Failure:
     if isinstance(error, Mismatch):
         found = error.difference
         advice, drawn = general.recognise(found), show.compare(found)
-        return Failure(found.cause, found.detail, advice, comparison=drawn, kind="mismatch")
+        failure = Failure(found.cause, found.detail, advice, comparison=drawn, kind="mismatch")
+        return replace(failure, refuted=general.ruled_out(found, advice))
     message = str(error).replace("\n  Use -v to get more diff", "")[:2000]
     if isinstance(error, pytest.fail.Exception) and message.startswith(_DID_NOT_RAISE):
         wanted = message.removeprefix(_DID_NOT_RAISE).removeprefix("<class '").rstrip("'>")

@@ -1,7 +1,9 @@
 """Runs one exercise's public cases on edited versions of a submission."""
 
 import ast
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from time import monotonic, process_time
 from typing import Any, Self
 
@@ -12,6 +14,7 @@ from msgspec.structs import replace
 from grader.feedback.runs import Run, Seen
 from grader.judge.calls import Interrupted, StudentError
 from grader.judge.cases import Case
+from grader.judge.repair.replay import Replay
 from grader.judge.suite import Suite
 from grader.program.edits import Edit, definitions
 from grader.program.parsing import label
@@ -35,6 +38,7 @@ class Bench:
         self.exercise = exercise
         self._cases = self._cases_of(exercise)
         self._sandbox = suite.sandbox(submission, deadline=deadline)
+        self._replay: Replay | None = None
         self._loop_seconds, self._start = _LOOP_SECONDS, process_time()
 
     def __enter__(self) -> Self:
@@ -70,6 +74,8 @@ class Bench:
             miss = self._suite.run(self._cases[0], self._sandbox)
             self._loop_seconds += 3 * (monotonic() - start)
             if miss and miss.failure.cause == failure.cause:
+                replay = Replay(self._suite.calls, _CALL_SECONDS)
+                self._replay = replay if replay.is_faithful(self._sandbox) else None
                 return True
         return False
 
@@ -103,8 +109,9 @@ class Bench:
         if run.is_swappable(edit):
             looping = any(isinstance(node, ast.While) for node in run.nodes)
             seconds = self._loop_seconds if looping else _CALL_SECONDS
-            swapped = self._probe(patching.try_edit, _key(run), run.statement(edit), seconds)
-            if swapped is None or (swapped and not self._passes(self._cases)):
+            source = run.statement(edit)
+            swap = partial(self._probe, patching.try_edit, _key(run), source, seconds)
+            if (swapped := swap()) is None or (swapped and not self._may_mend(source, swap)):
                 return False
         # Another exercise may not be bent to suit this one.
         others = (n for n in self._suite.assignment.exercises if run.belongs_to(n))
@@ -118,6 +125,20 @@ class Bench:
             passed = all(self._suite.passes(case, fresh, seconds=_CALL_SECONDS) for case in cases)
             self._suite.end_fixtures()
         return passed
+
+    def _may_mend(self, source: str, swap: Callable[[], object]) -> bool:
+        """Return whether all cases pass with the code that is swapped in."""
+        replay, outcomes = self._replay, None
+        if replay:
+            outcomes = replay.outcomes(self._sandbox, source)
+            if outcomes is None or outcomes in replay.failing:
+                return False
+            swap()  # to give its loops their whole time again
+        if self._passes(self._cases[:1]):
+            return self._passes(self._cases[1:])
+        if replay and outcomes and len(self._suite.calls.history) <= len(outcomes):
+            replay.failing.add(outcomes)
+        return False
 
     def _cases_of(self, exercise: str) -> list[Case]:
         return [

@@ -4,8 +4,8 @@ import ast
 from collections.abc import Iterator
 
 from grader.program.edits.edit import CLASSIC, COMMON, GENERIC, PLAUSIBLE, Edit
-from grader.program.edits.expressions import swaps
-from grader.program.edits.scope import Scope, atom, called, code
+from grader.program.edits.expressions import SYMBOLS, swaps
+from grader.program.edits.scope import Scope, atom, called, code, split_method
 
 # Names that get mistaken for one another.
 _CONFUSED = """
@@ -89,16 +89,17 @@ def _call(node: ast.Call, scope: Scope) -> Iterator[Edit]:
     plain = [argument for argument in node.args if not isinstance(argument, ast.Starred)]
     if isinstance(scope.parents[node], ast.Expr):
         return
-    if isinstance(function, ast.Attribute) and scope.may_be(
-        function.value, "tensor", "array", "text", "sequence"
-    ):
-        yield scope.rewrite(node, code(function.value), COMMON, f"Leave out .{name}().", "remove")
-        if isinstance(inner := function.value, ast.Call) and isinstance(inner.func, ast.Attribute):
-            first = code(inner).removeprefix(start := atom(inner.func.value))
-            second = code(node).removeprefix(code(inner))
-            if first.startswith("."):
-                words = f"Call {name} before {called(inner)}."
-                yield scope.rewrite(node, start + second + first, PLAUSIBLE, words)
+    method = split_method(node)
+    if method and scope.may_be(method[0], "tensor", "array", "text", "sequence"):
+        owner, call = method
+        yield scope.rewrite(node, code(owner), COMMON, f"Leave out .{name}().", "remove")
+        if earlier := split_method(owner):
+            new = atom(earlier[0]) + call + earlier[1]
+            yield scope.rewrite(node, new, PLAUSIBLE, f"Call {name} before {called(owner)}.")
+        if isinstance(owner, ast.BinOp):
+            symbol, left, right = SYMBOLS[type(owner.op)], atom(owner.left), atom(owner.right)
+            for new in (f"{left}{call} {symbol} {right}", f"{left} {symbol} {right}{call}"):
+                yield scope.rewrite(node, new, PLAUSIBLE, f"Call {name} on one side only.")
     for argument in plain[:1]:
         yield scope.rewrite(node, code(argument), PLAUSIBLE, f"Leave out {name}().", "remove")
     if "callable" not in scope.kinds(function) and not node.keywords:

@@ -3,10 +3,10 @@
 import ast
 from collections.abc import Iterator
 from difflib import get_close_matches
-from itertools import combinations
+from itertools import combinations, pairwise
 
 from grader.program.edits.edit import CLASSIC, COMMON, GENERIC, PLAUSIBLE, REMOTE, Edit, Kind
-from grader.program.edits.scope import Scope, atom, called, code
+from grader.program.edits.scope import Scope, atom, called, code, split_method
 
 SYMBOLS: dict[type[ast.AST], str] = {
     **{ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.FloorDiv: "//"},
@@ -104,6 +104,8 @@ def edits(node: ast.expr, scope: Scope) -> Iterator[Edit]:
             yield scope.rewrite(node, new, COMMON, "Swap the two branches.")
         case ast.Subscript():
             yield from subscript(node, scope)
+    if isinstance(node, ast.Attribute | ast.Subscript | ast.Name) and scope.kinds(node):
+        yield from _stand_ins(node, scope)
     if scope.field(node) in ("test", "ifs"):
         yield scope.rewrite(node, f"not {atom(node)}", PLAUSIBLE, "Reverse the condition.")
         if isinstance(node, ast.Name | ast.Attribute):
@@ -135,10 +137,14 @@ def _arithmetic(node: ast.BinOp, scope: Scope) -> Iterator[Edit]:
     if isinstance(right, ast.BinOp):
         inner = joined(left, symbol, right.left)
         yield rewrite(joined(inner, SYMBOLS[type(right.op)], right.right), COMMON, words)
-    if isinstance(right, ast.Call) and isinstance(right.func, ast.Attribute):  # a - b.mean()
-        rest = code(right).removeprefix(atom(right.func.value))
-        if rest.startswith("."):
-            yield rewrite(f"({joined(left, symbol, right.func.value)}){rest}", PLAUSIBLE, words)
+    # A method on one side may belong on the whole, as in a.mean() ** 2, or on the other side.
+    for side in (left, right):
+        if method := split_method(side):
+            owner, call = method
+            a, b = (owner, right) if side is left else (left, owner)
+            yield rewrite(f"({joined(a, symbol, b)}){call}", PLAUSIBLE, words)
+            moved = (a, atom(b) + call) if side is left else (atom(a) + call, b)
+            yield rewrite(joined(moved[0], symbol, moved[1]), PLAUSIBLE, f"Move `{call}`.")
     if symbol == "//":
         yield rewrite(f"-(-{atom(left)} // {atom(right)})", COMMON, "Round the quotient up.")
 
@@ -185,6 +191,9 @@ def _constant(node: ast.expr, value: object, scope: Scope) -> Iterator[Edit]:
     if isinstance(value, int | float) and scope.field(node) != "defaults":
         for name in scope.of_kind(scope.variables, "number"):
             others[name] = COMMON if name in scope.unread else GENERIC
+        for name in scope.of_kind(scope.variables, "tensor", "sequence") if value == 1 else ():
+            others[f"len({name})"] = GENERIC
+        others |= {"float('nan')": PLAUSIBLE} if value == 0 and type(value) is float else {}
     for other, cost in others.items():
         if other != repr(value):
             yield scope.rewrite(node, other, cost, f"Use {other} in place of {value!r}.")
@@ -199,6 +208,22 @@ def _variable(node: ast.Name, scope: Scope) -> Iterator[Edit]:
             cost = PLAUSIBLE if not held or scope.may_be(name, *held) else REMOTE
             cost = COMMON if name in scope.unread else cost
             yield scope.rewrite(node, name, cost, f"Use {name} in place of {node.id}.")
+
+
+def _stand_ins(node: ast.expr, scope: Scope) -> Iterator[Edit]:
+    """Yield the other things of its kind that the definition holds, such as self.v[i]."""
+    kinds = scope.kinds(node) - {"callable", "other", "none"}
+    others = [
+        code(other)
+        for other in scope.expressions
+        if isinstance(other, ast.Attribute | ast.Subscript) and scope.kinds(other) & kinds
+    ]
+    if not isinstance(node, ast.Name):
+        others += (name for name in scope.variables if scope.kinds(name) & kinds)
+    for other in dict.fromkeys(others):
+        if other != code(node):
+            words = f"Use {other} in place of {code(node)}."
+            yield scope.rewrite(node, other, PLAUSIBLE + 0.5, words)
 
 
 def swaps(items: list[str]) -> Iterator[tuple[list[str], str]]:
@@ -216,6 +241,10 @@ def _items(node: ast.expr, items: list[ast.expr], scope: Scope) -> Iterator[Edit
         yield scope.rewrite(node, form.format(", ".join(swapped)), COMMON, words)
     for item in items if len(items) <= 2 else ():
         yield scope.rewrite(node, code(item), GENERIC, f"Use only `{code(item)}`.", "remove")
+    if len(items) == 2 and all(isinstance(item, ast.Name) for item in items):
+        for pair in map(", ".join, pairwise(scope.variables)):
+            if form.format(pair) != code(node):
+                yield scope.rewrite(node, form.format(pair), PLAUSIBLE + 0.5, f"Use {pair}.")
     if isinstance(node, ast.List) and len(items) == 1:
         for name in scope.of_kind(scope.variables, "tensor"):
             new = f"[{code(items[0])}, {name}]"

@@ -50,6 +50,14 @@ def called(node: ast.AST | None) -> str:
     return ""
 
 
+def split_method(node: ast.expr) -> tuple[ast.expr, str] | None:
+    """Return `x` and ".sum(0)" for `x.sum(0)`, and None for anything but a method's call."""
+    match node:
+        case ast.Call(func=ast.Attribute(value=owner, attr=name), args=args, keywords=keywords):
+            return owner, f".{name}({', '.join(map(code, [*args, *keywords]))})"
+    return None
+
+
 def atom(node: ast.expr) -> str:
     """Return the source of an expression, in brackets if an operator could split it."""
     whole = isinstance(node, (*_ATOMS, ast.Tuple))

@@ -84,7 +84,7 @@ def _rewritten(node: ast.stmt, rest: Block, scope: Scope) -> Iterator[Edit]:
         case ast.Return(value=value):
             if value:
                 yield restate(f"yield {code(value)}", COMMON, "Use yield in place of return.")
-            if value and scope.may_be(value, "none"):
+            if isinstance(value, ast.Call) and scope.may_be(value, "none"):
                 for name in _results(scope):
                     new = f"{code(value)}\nreturn {name}"
                     yield restate(new, PLAUSIBLE, f"That gives None: return {name} after it.")
@@ -137,7 +137,7 @@ def _assignment(node: ast.stmt, target: ast.expr, value: ast.expr, scope: Scope)
             yield restate(f"{old} = {code(*value.args)}\n{code(value.func)}({old})", COMMON, words)
     for symbol in "+-" if _in_loop(node, scope) else "":
         yield restate(f"{old} {symbol}= {new}", COMMON, f"Use {symbol}= in place of =.")
-    if isinstance(target, ast.Attribute):
+    if isinstance(target, ast.Attribute) and _root(target, scope):
         if target.attr == "grad":
             yield restate(f"{old} = None", COMMON, "Clear it with None.")
         yield restate(f"{old}({new})", GENERIC, "Call it: do not assign to it.")
@@ -168,13 +168,17 @@ def _results(scope: Scope) -> list[str]:
     return [*reversed(scope.variables), *(f"{name}.grad" for name in tensors)]
 
 
+def _is_gradient(node: ast.Attribute, scope: Scope) -> bool:
+    return node.attr == "grad" and scope.field(node) != "func"  # unlike torch.autograd.grad
+
+
 def _wrapped(rest: Block, scope: Scope) -> Iterator[Edit]:
     """Yield the edits that put the first statements of `rest` under a new header."""
     first = code(rest[0]).partition("\n")[0]
     changes = isinstance(rest[0], ast.AugAssign | ast.Return) or ".grad" in first or "_(" in first
     headers = {_NO_GRAD: COMMON if changes else GENERIC}
     for node in ast.walk(rest[0]) if isinstance(rest[0], _MOVABLE) else ():
-        if isinstance(node, ast.Attribute) and node.attr == "grad":
+        if isinstance(node, ast.Attribute) and _is_gradient(node, scope):
             headers[f"if {code(node)} is not None:"] = COMMON
     for header, cost in headers.items():
         for count in sorted({1, min(2, len(rest)), len(rest)}):
@@ -235,6 +239,11 @@ def _insert(node: ast.stmt, side: str, new: str, cost: float, scope: Scope) -> E
 
 def _forgotten_after(node: ast.stmt, scope: Scope) -> Iterator[Edit]:
     """Yield the statements that often go with this one."""
+    if isinstance(node, ast.While):
+        for name in (n.id for n in ast.walk(node.test) if isinstance(n, ast.Name)):
+            steps = ["1", *scope.of_kind(scope.parameters, "number")]
+            for new in (f"{name} -= 1", *(f"{name} += {step}" for step in steps if step != name)):
+                yield _insert(node.body[-1], "below", new, COMMON, scope)
     if not isinstance(node, _MOVABLE):
         return
     calls = {called(part) for part in ast.walk(node)}
@@ -250,7 +259,7 @@ def _forgotten_after(node: ast.stmt, scope: Scope) -> Iterator[Edit]:
     owners = {
         atom(part.value): None
         for part in scope.nodes
-        if isinstance(part, ast.Attribute) and part.attr == "grad"
+        if isinstance(part, ast.Attribute) and _is_gradient(part, scope)
     }
     if owners and ("backward" in calls or ".grad" in code(node)):
         side = "above" if "backward" in calls else "below"
