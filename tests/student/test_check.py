@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 import nbformat
 import pytest
 from nbformat.v4 import new_code_cell, new_notebook
-from support import COMMAND, grader
+from support import COMMAND, grader, write
 
 MIXED = """\
 def double(x):
@@ -185,3 +185,51 @@ def test_debug_stops_at_a_breakpoint(make_course):
         run.expect_exact("10/10")
         run.expect(pexpect.EOF)
     assert run.exitstatus == 0
+
+
+@pytest.fixture(scope="module")
+def slipped(make_course):
+    """A released copy with two slips, an edited helper and an unanswered question."""
+    answers = "from tools import ONE\ndef double(x):\n    return x - x\nnegate = lambda x: x * ONE\n"
+    files = {".grader/stubs/1/tools.py": "ONE = 2\n", "assignments/1/tools.py": "ONE = 1\n"}
+    course = make_course(files)
+    stub = course / "assignments/1/signs.py"
+    write(course, {".grader/stubs/1/signs.py": stub.read_text(), stub: answers})
+    with (course / "assignments/1/assignment.toml").open("a") as settings:
+        settings.write('questions.why = { points = 2, prompt = "Why?" }')
+    return course, grader("check", "--json", course / "out.json", cwd=stub.parent)
+
+
+def test_one_failure_is_shown_and_then_its_line(slipped):
+    shown = slipped[1].stdout
+    assert shown.count("expected") == 2  # over the picture, and in the sentence below it
+    assert re.search(r"(?s)score: 0/17.5.*likely mistake:\n +signs.py:3  return x - x\n", shown)
+    assert re.search(r"Hint: .*grader hint 1 double\nEverything in full: .* check 1 --all\n", shown)
+    assert "x + x" not in shown
+    assert re.search(r"why +\?/2  not answered", shown)
+    assert re.search(r"Warning: .*tools.py", shown)
+
+
+def test_json_has_the_suspect_and_not_the_repair(slipped):
+    text = (slipped[0] / "out.json").read_text()
+    double, _, square = json.loads(text)["exercises"]
+    assert double["suspect"] == {"file": "signs.py", "line": 3, "text": "return x - x"}
+    assert square["suspect"] is None
+    assert json.loads(text)["questions"] == [{"name": "why", "max_score": 2, "answered": False}]
+    assert "x + x" not in text
+
+
+def test_the_repair_is_the_last_hint_unless_the_course_says_no(slipped):
+    course, _ = slipped
+    hints = [grader("hint", "1", "double", cwd=course).stdout for _ in range(3)]
+    assert ["return x + x" in hint for hint in hints] == [False, False, True]
+    with (course / "assignments/1/assignment.toml").open("a") as settings:
+        settings.write("\nfeedback.repair = false")
+    assert "hint 2 of 2" in grader("hint", "1", "double", cwd=course).stdout
+
+
+def test_one_exercise_shows_what_it_printed_when_it_passes(make_course):
+    answer = "def double(x):\n    print('given', x.tolist())\n    return 2 * x\n"
+    run = grader("check", "1", "double", cwd=make_course({"assignments/1/signs.py": answer}))
+    assert run.returncode == 0
+    assert "✓ double  10/10\n\n    It printed:\n      | given [1.0, 3.0]\n" in run.stdout

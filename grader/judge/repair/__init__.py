@@ -19,7 +19,6 @@ from grader.submission import Submission
 _SECONDS_IN_ALL, _SECONDS_EACH = 30, 10  # by the clock
 # Of CPU time for one exercise: for any edit, and then for likely ones while none has worked.
 _QUICK_SECONDS, _PATIENT_SECONDS = 1.5, 4
-_RIVAL_COST = 0.5  # how much less likely than the best repair another may be, and still count
 
 
 def find_suspects(
@@ -53,7 +52,7 @@ def _search(bench: Bench, failure: Failure, stop: Callable[[], bool]) -> Suspect
     with suppress(Died):  # the deadline has passed
         for candidate in candidates:
             cost = candidate.edit.cost
-            if repairs and cost > repairs[0].edit.cost + _RIVAL_COST:
+            if repairs and cost > repairs[0].edit.cost:
                 break
             seconds = _QUICK_SECONDS if repairs or cost >= GENERIC else _PATIENT_SECONDS
             if bench.spent() > seconds or bench.overdue or stop():
