@@ -22,7 +22,8 @@ def ruled_out(difference: Difference, recognised: str) -> tuple[str, ...]:
     return tuple(sentence for sentence in shapes if sentence != recognised)
 
 
-def recognise(difference: Difference) -> str:
+def recognise(difference: Difference, *, only_here: bool = False) -> str:
+    """`only_here` says that a plainer input passed, which rules out a mistake made on all."""
     pair = difference.actual, difference.expected
     if difference.kind == "device":
         advice = " A new tensor starts on the CPU: create it with `device=x.device`."
@@ -46,7 +47,12 @@ def recognise(difference: Difference) -> str:
         return ""
     if actual.isnan().any() and not expected.isnan().any():
         return "The result holds NaN. Look for 0/0, inf - inf, or the log or root of a negative."
-    if expected.ndim >= 2 and expected.numel() > 1 and _alike(actual, expected.mT):
+    if (
+        not only_here
+        and expected.ndim >= 2
+        and _alike(actual, expected.mT)
+        and expected.numel() > 1
+    ):
         return _TRANSPOSED
     if _alike(actual.squeeze(), expected.squeeze()) and actual.ndim != expected.ndim:
         return _AXIS_MISSING if actual.ndim < expected.ndim else _EXTRA_AXIS
@@ -55,7 +61,7 @@ def recognise(difference: Difference) -> str:
             "The result is square, with the right values on its diagonal. A column (n, 1) and a "
             "vector (n,) broadcast to (n, n): give both one shape before combining them."
         )
-    return _factor(actual, expected) if difference.kind == "values" else ""
+    return _factor(actual, expected) if difference.kind == "values" and not only_here else ""
 
 
 def _dtype(tensor: torch.Tensor) -> str:

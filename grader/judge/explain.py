@@ -45,7 +45,8 @@ def _diagnosed(failure: Failure, verdicts: dict[str, bool]) -> Failure:
 def _of_output(error: BaseException, got: str) -> Failure:
     if isinstance(error, Mismatch):
         found = error.difference
-        advice, drawn = general.recognise(found), show.compare(found)
+        advice = general.recognise(found, only_here=bool(diagnoses.special()))
+        drawn = show.compare(found)
         failure = Failure(found.cause, found.detail, advice, comparison=drawn, kind="mismatch")
         return replace(failure, refuted=general.ruled_out(found, advice))
     message = str(error).replace("\n  Use -v to get more diff", "")[:2000]

@@ -185,7 +185,7 @@ CLUES = {
         """,
     "(2, 1) and (2,) broadcast to (2, 2)": """
         def centre(x):
-            gap = x[:, :1] - x[:, 1]  # here
+            gap = x[0, :, None] - x[0]  # here
             return gap * 7
         """,
 }
@@ -204,7 +204,7 @@ def test_the_run_gives_a_clue_where_no_edit_works(search, said, source):
         # The one edit that would help is a forbidden call.
         "def centre(x):\n    return x - x.sum(1, keepdim=True)",
         # Any of three lines could make up for the sign.
-        "def centre(x):\n    a = x * int('-27')\n    b = a / 27\n    c = b.clone()\n"
+        "def centre(x):\n    a = x / -6\n    b = a * 2\n    c = b * 3\n"
         "    return c.sub(c.sum(1, keepdim=True).div(x.shape[1]))",
     ],
 )

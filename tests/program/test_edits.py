@@ -61,6 +61,7 @@ class Net(Base):
 """
 
 
+@pytest.mark.filterwarnings("ignore::SyntaxWarning")
 @pytest.mark.parametrize("text", [AWKWARD, (ROOT / "solutions/2.6/batching.py").read_text()])
 def test_every_edit_is_python_and_the_likeliest_come_first(text):
     for definition in definitions(text):

@@ -112,7 +112,7 @@ def test_a_students_copy_is_provisional(student):
 def test_list_and_hint_follow_the_latest_check(student, staff):
     course, _ = student
     assert "Signs  2 of 3 passed, 12.5/17.5\n" in grader("list", cwd=course).stdout
-    assert grader("hint", "1", cwd=course).stdout.startswith("negate has no hints")
+    assert grader("hint", "1", cwd=course).stdout.startswith("negate: hint 1 of 1")
     (course / "assignments/1/signs.py").write_text(RIGHT)
     assert "12.5/17.5, edited since" in grader("list", cwd=course).stdout
     assert "not begun" in grader("list", cwd=staff[0]).stdout  # that check was of another file
@@ -190,7 +190,9 @@ def test_debug_stops_at_a_breakpoint(make_course):
 @pytest.fixture(scope="module")
 def slipped(make_course):
     """A released copy with two slips, an edited helper and an unanswered question."""
-    answers = "from tools import ONE\ndef double(x):\n    return x - x\nnegate = lambda x: x * ONE\n"
+    answers = (
+        "from tools import ONE\ndef double(x):\n    return x - x\nnegate = lambda x: x * ONE\n"
+    )
     files = {".grader/stubs/1/tools.py": "ONE = 2\n", "assignments/1/tools.py": "ONE = 1\n"}
     course = make_course(files)
     stub = course / "assignments/1/signs.py"

@@ -19,6 +19,7 @@ def test_hints_come_one_at_a_time(make_course):
     assert "1. Add it.\n\n2. To itself.\n\nThat is the last one." in second
     assert third == second
     assert "square: hint 1 of 1" in grader("hint", "1", "square", cwd=course).stdout
+    assert "negate has no hints" in grader("hint", "1", "negate", cwd=course).stdout
     assert grader("hint", "1", "cube", cwd=course).returncode == 2
 
 

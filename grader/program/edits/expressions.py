@@ -59,9 +59,11 @@ _STEPS: dict[tuple[Kind, ...], dict[str, float]] = {
     ("tensor", "array"): {
         **dict.fromkeys(("{}.sum()", "{}.mean()", "{}.T"), PLAUSIBLE),
         **dict.fromkeys(("{}.squeeze()", "{}.sum(0)", "{}.shape", "{}.dtype", "len({})"), GENERIC),
-        **dict.fromkeys(("{}.any()", "{}.all()", "~{}", "{}.flatten()", "{}[0]"), GENERIC),
+        **dict.fromkeys(("{}.any()", "{}.all()", "~({})", "{}.flatten()", "{}[0]"), GENERIC),
     },
-    ("tensor", "array", "number"): dict.fromkeys(("-{}", "{} ** 2", "{} / 2", "2 * {}"), REMOTE),
+    ("tensor", "array", "number"): dict.fromkeys(
+        ("-({})", "{} ** 2", "{} / 2", "2 * ({})"), REMOTE
+    ),
     ("number",): {
         **dict.fromkeys(("{} - 1", "{} + 1"), PLAUSIBLE),
         **dict.fromkeys(("int({})", "range({})", "max({}, 1)", "{} ** 0.5"), GENERIC),
