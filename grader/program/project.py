@@ -35,6 +35,11 @@ class Project:
         self._programs: dict[str, Program | None] = {}
         self._aliases = cache(_aliases)
 
+    @property
+    def module_names(self) -> set[str]:
+        """The names of the student's modules, and of the folders that hold them."""
+        return {part for name in self.files for part in PurePosixPath(name).with_suffix("").parts}
+
     def program(self, path: str) -> Program | None:
         """Return a file's code, unless it was not handed in or cannot be decoded."""
         if (name := self.files.get(path)) is None:

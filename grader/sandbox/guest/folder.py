@@ -30,6 +30,8 @@ def link_given(setup: Setup) -> None:
     for source, target in folders:
         for entry in source.iterdir():
             place = target / entry.name
+            if place.as_posix() == setup.settings.module:  # the student's always replaces it
+                continue
             if entry.is_dir():
                 size = sum(1 for _ in islice(entry.iterdir(), _MAX_LINKS + 1))
                 if links + size <= _MAX_LINKS or sys.platform == "win32":

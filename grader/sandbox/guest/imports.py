@@ -73,18 +73,18 @@ class Importer:
         start = self._root if base == file.parent else base
         parts = file.relative_to(start).with_suffix("").parts
         if any("." in part for part in parts):
-            return self.script(file)
+            return self.script(file, {})
         name = ".".join(parts).removesuffix(".__init__")
         own = _is_library(parts[0]) and not _is_own(parts[0])
         return importlib.import_module(f"{_OWN}.{name}" if own else name)
 
-    def script(self, file: Path, names: dict[str, Any] | None = None) -> ModuleType:
+    def script(self, file: Path, names: dict[str, Any]) -> ModuleType:
         """Run a file in a module of its own, which starts out with `names`."""
         loader = self._loader(name := f"{_OWN}_{len(sys.modules)}", str(file))
         spec = ModuleSpec(name, loader, origin=str(file))
         spec.has_location = True
         sys.modules[name] = module = module_from_spec(spec)
-        vars(module).update(names or {})
+        vars(module).update(names)
         loader.exec_module(module)
         return module
 

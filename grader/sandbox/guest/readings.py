@@ -1,13 +1,16 @@
 """The two ways to run a student's file: with scratch work left out, or as Python reads it."""
 
 import sys
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Callable, Collection, Container, Iterable, Iterator
 from itertools import groupby
 from types import CodeType, ModuleType
 from typing import Any
 
+from msgspec.structs import replace
+
 from grader.program import scripts
 from grader.program.parsing import Broken
+from grader.program.project import root_of
 from grader.program.slicing import Program
 from grader.program.statements import Statement, compile_statements
 from grader.program.tidiness import cannot_matter, is_tidy
@@ -59,6 +62,11 @@ def _was_a_notebook(program: Program) -> bool:
     return scripts.is_exported(text) or scripts.as_python(text) != text
 
 
+def _may_concern(broken: Statement, exercise: str) -> bool:
+    """Without a name, there is no telling what a broken statement was meant to do."""
+    return all(name.startswith(f"{root_of(exercise)}.") for name in broken.binds)
+
+
 class Slice:
     """Runs the statements of a module that are asked for, each at most once."""
 
@@ -77,14 +85,34 @@ class Slice:
         self._unresolved: set[Statement] = set()  # those that ended in a NameError
         self._overruled = False
 
+    def left_out(self) -> list[Statement]:
+        return [s for s in self.program.statements if s not in self.begun]
+
+    def report(
+        self, exercises: Collection[str], needs: Callable[[str], set[Statement]], own: set[str]
+    ) -> Iterator[Trouble]:
+        """Yield what failed or was left out, with the exercises that may depend on it."""
+        for statement, trouble in self.troubles.items():
+            yield replace(trouble, exercises=[e for e in exercises if statement in needs(e)])
+        if not (left_out := self.left_out()):
+            return
+        program = self.program
+        suspects = {e: program.suspects(needs(e) & {*program.statements}) for e in exercises}
+        for statement in left_out:
+            if statement.error:
+                affected = [e for e in exercises if _may_concern(statement, e)]
+                yield replace(syntax_trouble(statement), exercises=affected)
+            elif not cannot_matter(statement, program, own):
+                if affected := [e for e in exercises if statement in suspects[e]]:
+                    yield Trouble("left_out", statement.place, "", affected)
+
     def is_partial(self, own: Container[str]) -> bool:
         """Return whether Python's own reading may differ. `own` names the folder's modules."""
-        left_out = (s for s in self.program.statements if s not in self.begun)
         return (
             self._overruled
             or any(statement.guarded for statement in self.begun)
             or any(not statement.error for statement in self.troubles)
-            or not all(cannot_matter(statement, self.program, own) for statement in left_out)
+            or not all(cannot_matter(statement, self.program, own) for statement in self.left_out())
         )
 
     def run_if_tidy(self) -> bool:
