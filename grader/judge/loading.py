@@ -9,7 +9,6 @@ from grader.course import Assignment, Exercise, Limits
 from grader.feedback import faults
 from grader.judge.loading_notes import Remark
 from grader.judge.scoring import Miss
-from grader.program.attempts import attempted
 from grader.result import Failure, Status
 from grader.sandbox.host.process import Died
 from grader.sandbox.host.sandbox import Sandbox
@@ -23,9 +22,7 @@ def obstacle(
     exercise: str, loaded: Loaded, sandbox: Sandbox, assignment: Assignment
 ) -> Miss | None:
     """Return what decides an exercise before any test runs."""
-    if sandbox.attempted is None:
-        sandbox.attempted = attempted(sandbox.submission, assignment)
-    if exercise not in sandbox.attempted:
+    if exercise not in loaded.attempted:
         return Miss("not_attempted", Failure("It is missing, or still the stub.", kind="missing"))
     status: Status
     place: Place | None
@@ -69,14 +66,14 @@ def worth_rereading(sandbox: Sandbox, lost: Collection[str]) -> list[str]:
     """Return those of the exercises that lost points for which Python's own reading may differ."""
     if sandbox.loaded is None or not sandbox.loaded.partial:
         return []
-    return _attempted(sandbox, lost)
+    return [name for name in lost if name in sandbox.loaded.attempted]
 
 
 def remarks(sandbox: Sandbox, assignment: Assignment) -> list[Remark]:
     """Return what there is to say about the first reading, for `loading_notes`."""
-    begun = tuple(_attempted(sandbox, assignment.exercises))
     if (loaded := sandbox.loaded) is None:
-        return [Remark("The code could not be loaded.", None, begun, "unloaded")]
+        return [Remark("The code could not be loaded.", None, (*assignment.exercises,), "unloaded")]
+    begun = tuple(name for name in assignment.exercises if name in loaded.attempted)
     found = []
     if names := sandbox.replaced_files():
         text = f"The changes to {', '.join(names[:5])} do not count: the course's own copy is used."
@@ -95,10 +92,6 @@ def remarks(sandbox: Sandbox, assignment: Assignment) -> list[Remark]:
         text += f" The same goes for {others} more." if others else ""
         found.append(Remark(text, sandbox.locate(loaded.unused[0]), of_slicing=True))
     return found
-
-
-def _attempted(sandbox: Sandbox, exercises: Collection[str]) -> list[str]:
-    return [name for name in exercises if sandbox.attempted is None or name in sandbox.attempted]
 
 
 def _remark(

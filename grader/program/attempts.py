@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from grader.course import Assignment
+from grader.course.assignment import Settings
 from grader.course.files import ORIGINALS, is_students, tree
 from grader.program.parsing import Broken
 from grader.program.placeholders import has_gap, inherits_nothing, is_placeholder, only_raises
@@ -25,21 +26,29 @@ _BINDS_ANY_NAME = re.compile(
 )
 
 
+_prepared: dict[object, Project] = {}
+
+
+def is_released(assignment: Assignment) -> bool:
+    """Return whether this is a student's copy that keeps the original stubs."""
+    return (assignment.root / ORIGINALS / assignment.id).is_dir()
+
+
 def original_stubs(assignment: Assignment, in_place: bool = False) -> dict[str, bytes]:
     """Return the files that are the student's to write, as the staff gave them out.
 
     A student's copy keeps them in .grader/stubs. Otherwise only the staff's repository has them,
     and not while someone's work lies `in_place` of them.
     """
-    pristine = assignment.root / ORIGINALS / assignment.id
-    if not pristine.is_dir() and (in_place or not assignment.staff_folder.is_dir()):
+    released = is_released(assignment)
+    if not released and (in_place or not assignment.staff_folder.is_dir()):
         return {}
-    folder = pristine if pristine.is_dir() else assignment.folder
+    folder = assignment.root / ORIGINALS / assignment.id if released else assignment.folder
     names = tree(folder) if assignment.hand_in else assignment.modules
     paths = {name: folder / name for name in names if is_students(assignment, name)}
     stubs = {name: path.read_bytes() for name, path in paths.items() if path.is_file()}
     # Someone who tries the course out may have copied the model solution over a stub.
-    for name in assignment.modules if folder == assignment.folder else ():
+    for name in () if released else assignment.modules:
         model = assignment.staff_folder / name
         if model.is_file() and model.read_bytes() == stubs.get(name):
             del stubs[name]
@@ -48,17 +57,30 @@ def original_stubs(assignment: Assignment, in_place: bool = False) -> dict[str, 
 
 def attempted(submission: Submission, assignment: Assignment) -> set[str]:
     """Return the exercises whose code differs from the stub's."""
-    return set(filter(_Comparison(submission, assignment).begun, assignment.exercises))
+    stubs = original_stubs(assignment, submission.in_place)
+    comparison = Comparison(Project(submission, assignment), stubs)
+    return set(filter(comparison.begun, assignment.exercises))
 
 
-class _Comparison:
-    def __init__(self, submission: Submission, assignment: Assignment) -> None:
-        self._submission, self._assignment = submission, assignment
-        self._stubs = original_stubs(assignment, submission.in_place)
-        self._work = Project(submission, assignment, as_written=True)
-        self._original = Project(Submission(assignment.module, self._stubs), assignment, True)
+def prepare(settings: Settings, stubs: dict[str, bytes]) -> Project:
+    """Return the code of the stubs. It is parsed once in a process, and so for all its forks."""
+    key = settings.module, *settings.exercises, *stubs.items()
+    if key not in _prepared:
+        _prepared[key] = project = Project(Submission(settings.module, stubs), settings)
+        for path in settings.modules:
+            project.program(path)
+    return _prepared[key]
+
+
+class Comparison:
+    """A student's code beside the `stubs`. Where they lack a file, the code's form decides."""
+
+    def __init__(self, work: Project, stubs: dict[str, bytes]) -> None:
+        self._submission, self._assignment = work.submission, work.settings
+        self._work, self._stubs, self._original = work, stubs, prepare(work.settings, stubs)
 
     def begun(self, exercise: str) -> bool:
+        """Return whether the exercise is attempted."""
         assignment = self._assignment
         if assignment.exercises[exercise].in_process:
             return self._changed_data or self._changed_code

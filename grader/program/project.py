@@ -25,7 +25,7 @@ class Project:
     """Files go by their paths in the assignment's folder, where `main` is the module."""
 
     def __init__(self, submission: Submission, settings: Settings, as_written: bool = False):
-        self._submission, self._settings, self._as_written = submission, settings, as_written
+        self.submission, self.settings, self._as_written = submission, settings, as_written
         self.files = {name: name for name in submission.code_files}  # to the submission's names
         self.files[settings.module] = submission.main
         self._modules: dict[str, list[str]] = defaultdict(list)
@@ -47,10 +47,10 @@ class Project:
         if name not in self._programs:
             self._programs[name] = None  # so that modules can star-import each other
             try:
-                source = self._submission.source(name)
+                source = self.submission.source(name)
             except KeyError, Refused:
                 return None
-            roots = set(map(root_of, self._settings.exercises))
+            roots = set(map(root_of, self.settings.exercises))
             self._programs[name] = Program(source, roots, self._exports, self._as_written)
         return self._programs[name]
 
@@ -70,7 +70,7 @@ class Project:
         while pending:
             program, _ = pending.popitem()
             chosen[program] = found = program.needed(wanted[program], exact)
-            if len(self._submission.code_files) == 1:
+            if len(self.submission.code_files) == 1:
                 break
             for module, name in self._borrowed(program, found, wanted[program]):
                 for other in self.programs(module):

@@ -53,6 +53,7 @@ class Program:
             for name in statement.binds | self._changes(statement):
                 self._history[name].append(statement)
         self.definitions: dict[str, Statement] = {}  # that outrank what binds the name later
+        self._outranked: dict[str, list[Statement]] = {}
         self.names = set(self._binders)
         for name, binders in self._binders.items():
             self._settle(name, binders)
@@ -62,8 +63,12 @@ class Program:
         return self.definitions.get(name) or next(reversed(self._binders.get(name, ())), None)
 
     def history(self, name: str) -> list[Statement]:
-        """Return the statements that bind a name or change its object."""
-        return self._history.get(name, [])
+        """Return the statements that bind a name or change its object, outranked or not."""
+        return self._history.get(name, []) + self._outranked.get(name, [])
+
+    def is_outranked(self, name: str) -> bool:
+        """Return whether a definition or a built-in wins over what binds the name later."""
+        return bool(self._outranked.get(name))
 
     def needed(self, names: Iterable[str], exact: bool = False) -> set[Statement]:
         """Follow names back to statements, and statements on to the names that they read.
@@ -160,7 +165,7 @@ class Program:
         if self._as_written:
             return
         if builtin and all(map(self.is_data, binders)) and name in self.called:
-            history.clear()
+            self._outranked[name], history[:] = history.copy(), []
         definition = rebound = None
         for statement in binders:
             if self._redefines(statement, name, definition is not None and rebound is None):
@@ -170,7 +175,9 @@ class Program:
         if definition is None or (rebound and not self._outranks(definition, rebound, name)):
             return
         self.definitions[name] = definition
-        history[:] = [s for s in history if not rebound or s.index < rebound.index]
+        if rebound:
+            self._outranked[name] = [s for s in history if s.index >= rebound.index]
+            history[:] = [s for s in history if s.index < rebound.index]
 
     def _redefines(self, statement: Statement, name: str, defined: bool) -> bool:
         match statement.node:

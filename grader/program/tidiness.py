@@ -28,9 +28,8 @@ def is_tidy(program: Program, imported: Container[str]) -> bool:
 def _is_unrivalled(statement: Statement, name: str, program: Program) -> bool:
     """Return whether nothing else binds or changes the name, but for `import a.b` and `a.c`."""
     history = program.history(name)
-    return history == [statement] or (
-        isinstance(statement.node, ast.Import) and statement in history[:9] and history[-1].imports
-    )
+    imports = isinstance(statement.node, ast.Import) and history[0].imports and history[-1].imports
+    return (history == [statement] or imports) and not program.is_outranked(name)
 
 
 def _is_instant(node: object, imported: Container[str]) -> bool:
@@ -69,6 +68,8 @@ def cannot_matter(statement: Statement, program: Program, own: Container[str]) -
     match statement.node:
         case _ if statement.guarded:
             return program.source.cells[0].number is None  # a notebook does run these
+        case ast.FunctionDef() if statement.stub and statement.inert:
+            return True
         case ast.Expr(ast.Call(ast.Name("print"), arguments)):
             parts = (node for argument in arguments for node in ast.walk(argument))
             return all(isinstance(node, _ONLY_READS) for node in parts) and (

@@ -40,7 +40,8 @@ class Trouble(Message, frozen=True):
 
 
 class Loaded(Message, frozen=True):
-    answers: dict[Text, Place]  # where each exercise is defined, attempted or not
+    attempted: list[Text]
+    answers: dict[Text, Place]  # where each attempted exercise is defined
     broken: dict[Text, Trouble]  # exercises whose own definition did not run
     hits: dict[Text, Hit]
     troubles: list[Trouble]

@@ -43,6 +43,8 @@ class Setup(Struct, frozen=True):
     preload: tuple[str, ...]  # modules to import before any fork
     warm: bool  # many sandboxes will follow
     debug: bool
+    stubs: dict[str, bytes] = {}  # the files that are the student's to write, as given out
+    released: bool = False  # those come from a release, so work in their place is compared too
 
 
 class Offer(Message, frozen=True):

@@ -10,6 +10,7 @@ from types import CodeType, ModuleType
 from typing import Any
 
 from grader.program import scripts
+from grader.program.attempts import Comparison
 from grader.program.parsing import label
 from grader.program.project import Project, member, root_of
 from grader.program.slicing import Program
@@ -48,6 +49,8 @@ class Loader:
             for name, exercise in setup.settings.exercises.items()
             if not exercise.in_process
         }
+        stubs = setup.stubs if setup.released or not request.submission.in_place else {}
+        self._attempted = list(filter(Comparison(self._project, stubs).begun, self._exercises))
         self._importer = Importer(self._folder.root, self._execute_module, announce)
         self._modules: dict[str, ModuleType] = {}  # those of the exercises, by path
         self._slices: dict[Program, Slice] = {}
@@ -55,7 +58,7 @@ class Loader:
         self._needs = cache(
             lambda name: self._project.needs(self._exercises[name], [root_of(name)])
         )
-        self._wanted = cache(lambda: set[Statement]().union(*map(self._needs, self._exercises)))
+        self._wanted = cache(lambda: set[Statement]().union(*map(self._needs, self._attempted)))
         self._lent: dict[str, set[str]] = {}  # by path: the names that came from the stub
         self.module = ModuleType(setup.settings.module)
         magics.install(self._run_script)
@@ -66,11 +69,11 @@ class Loader:
         self._loading = False
         self._importer.finish()
         self._folder.restore()
-        answers = {name: place for name in self._exercises if (place := self._place(name))}
+        answers = {name: place for name in self._attempted if (place := self._place(name))}
         broken = {
             name: trouble
-            for name, path in self._exercises.items()
-            if (trouble := self._own_trouble(name) or failures.get(path))
+            for name in self._attempted
+            if (trouble := self._own_trouble(name) or failures.get(self._exercises[name]))
         }
         blame = Blame(self._project, self._exercises, self._rules)
         for name, path in self._exercises.items():
@@ -82,6 +85,7 @@ class Loader:
         troubles = (t for s in slices for t in s.report(self._exercises, self._needs, own))
         unused = (s.place for part in slices for s in part.left_out() if s.calls and not s.defines)
         return Loaded(
+            self._attempted,
             answers,
             broken,
             blame.hits(),

@@ -22,6 +22,7 @@ from grader.sandbox.host.environment import housed_in
 from grader.sandbox.host.launch import connect
 from grader.sandbox.protocol import Ready, Setup, Start
 from grader.sandbox.scratch import TRACE_FILE
+lazy from grader.program import attempts
 lazy from grader.sandbox.guest import folder, gpu
 lazy from grader.sandbox.guest.rules import Rules
 
@@ -54,6 +55,7 @@ class Guest:
         self.setup = setup
         late_imports.preload(setup.preload)
         self._rules = Rules(setup.settings)
+        attempts.prepare(setup.settings, setup.stubs)
         self._memory = 0
 
     def note_memory(self) -> None:

@@ -102,9 +102,10 @@ class Slice:
             if statement.error:
                 affected = [e for e in exercises if _may_concern(statement, e)]
                 yield replace(syntax_trouble(statement), exercises=affected)
-            elif not cannot_matter(statement, program, own):
-                if affected := [e for e in exercises if statement in suspects[e]]:
-                    yield Trouble("left_out", statement.place, "", affected)
+                continue
+            affected = [e for e in exercises if statement in suspects[e]]
+            if affected and not cannot_matter(statement, program, own):
+                yield Trouble("left_out", statement.place, "", affected)
 
     def is_partial(self, own: Container[str]) -> bool:
         """Return whether Python's own reading may differ. `own` names the folder's modules."""

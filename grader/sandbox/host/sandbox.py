@@ -35,7 +35,6 @@ class Sandbox:
         self._supply, self.submission, self.device = supply, submission, device
         self._limits = supply.setup.settings.limits
         self._running: Place | None = None
-        self.attempted: set[str] | None = None  # once the judge has worked it out
         self._process: SandboxProcess | None = None
         self.loaded: Loaded | None = None  # the first sandbox's report
         self.skipped: dict[Place, Died] = {}  # top-level statements that ended a sandbox

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from grader.course.assignment import Assignment, Settings
 from grader.course.files import given_files
+from grader.program.attempts import is_released, original_stubs
 from grader.sandbox.guest import late_imports
 from grader.sandbox.protocol import Setup
 
@@ -57,4 +58,6 @@ def make_setup(
         preload=preload,
         warm=warm,
         debug=debug,
+        stubs=original_stubs(assignment),
+        released=is_released(assignment),
     )
