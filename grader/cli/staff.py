@@ -63,6 +63,9 @@ def grade(
         bool, Option("--prune", help="Let this download replace all earlier ones.")
     ] = False,
     again: Annotated[bool, Option("--again", help="Judge everything anew.")] = False,
+    suspects: Annotated[
+        bool, Option("--suspects", help="Find the line of each likely mistake. Slow.")
+    ] = False,
     no_sandbox: NoSandbox = False,
     course: CourseOption = None,
 ) -> None:
@@ -78,6 +81,7 @@ def grade(
         scheduler=scheduler,
         prune=prune,
         again=again,
+        suspects=suspects,
         waiting=say_waiting,
         progress=with_progress,
     )

@@ -65,7 +65,6 @@ class Standard(Struct, frozen=True):
     suite: str = ""
     versions: dict[str, str] = {}
     device: str = "auto"
-    suspects: bool = False
     after: int = 0  # the last result that `--again` set aside
 
     def current(self, submission: str, records: Iterable[Record]) -> Record | None:
@@ -80,7 +79,6 @@ class Standard(Struct, frozen=True):
             and record.number > self.after
             and self.versions.items() <= record.versions.items()
             and self.device in ("auto", used, record.asked.device)
-            and (not self.suspects or record.asked.suspects or record.result.passed)
         )
 
 

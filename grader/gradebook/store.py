@@ -130,11 +130,16 @@ class Gradebook:
         origin = attempt.handin.id, attempt.work.submission, standard.suite
         setting = ",".join(result.devices), as_json(standard.versions), confinement
         now = datetime.now(UTC).isoformat(timespec="seconds")
-        asked = Asked(standard.device, standard.suspects)
+        asked = Asked(standard.device)
         self.db.execute(
             "INSERT INTO results VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             (*origin, *setting, now, as_json(result), as_json(asked)),
         )
+
+    def set_suspects(self, record: Record, result: Result) -> None:
+        """Replace a result by the same with its suspects."""
+        row = as_json(result), as_json(replace(record.asked, suspects=True)), record.number
+        self.db.execute("UPDATE results SET result = ?, asked = ? WHERE number = ?", row)
 
     def last_result(self) -> int:
         """Return the number of the newest result, or 0."""

@@ -1,6 +1,6 @@
 """One run of `grader grade`: from a download to the reports."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from functools import cache
 from pathlib import Path
@@ -21,14 +21,11 @@ from grader.gradebook.records import Attempt, Standard
 from grader.gradebook.store import Gradebook, gradebook_folders, open_gradebook
 from grader.intake.download import open_download
 from grader.lms.roster import read_roster
-from grader.result import Result
 from grader.staff.collect import read_attempts, store_handins
 from grader.staff.moves import Move, take_moves
-from grader.staff.outputs import Waiting, unheard, write_outputs
+from grader.staff.outputs import Progress, Waiting, unheard, unseen, write_outputs
 lazy from grader.engine.cluster import Cluster
-
-type Judged = tuple[Attempt, Result | GraderFault]
-type Progress = Callable[[Iterable[Judged], int], Iterable[Judged]]
+lazy from grader.staff.suspects import add_suspects
 
 
 class Run(Struct, frozen=True):
@@ -53,8 +50,9 @@ def grade_class(
     scheduler: str | None = None,
     prune: bool = False,
     again: bool = False,
+    suspects: bool = False,
     waiting: Waiting = unheard,
-    progress: Progress = lambda outcomes, total: outcomes,
+    progress: Progress = unseen,
 ) -> Run:
     """Grade what is new in `source`, and write the outputs.
 
@@ -68,15 +66,19 @@ def grade_class(
     ):
 
         @cache
-        def engine() -> Engine | Cluster:
+        def local() -> Engine:
             """Start the engine, which warms up while the rest of the download is read."""
-            if scheduler:
-                return stack.enter_context(Cluster(scheduler, device=device, sandbox=sandbox))
             private = [path.resolve() for path in (source, *gradebook_folders(out)) if path]
             count = jobs or default_jobs()
-            local = Engine(jobs=count, device=device, sandbox=sandbox, private=private)
-            stack.enter_context(local).prepare(assignment)
-            return local
+            started = Engine(jobs=count, device=device, sandbox=sandbox, private=private)
+            stack.enter_context(started).prepare(assignment)
+            return started
+
+        @cache
+        def engine() -> Engine | Cluster:
+            if not scheduler:
+                return local()
+            return stack.enter_context(Cluster(scheduler, device=device, sandbox=sandbox))
 
         standard = _standard(book, assignment, device, again, on_cluster=bool(scheduler))
         received: frozenset[int] = frozenset()
@@ -97,6 +99,8 @@ def grade_class(
             read_attempts(book, assignment, standard, on_new=engine)
             pending, unchanged = _pending(book, assignment)
         faults = _judge(book, assignment, standard, pending, engine, progress) if pending else 0
+        if suspects:
+            add_suspects(book, assignment, local, progress)
         stack.close()
         pin_adjustments(book, assignment)
         grades = derive(book, assignment)
@@ -156,7 +160,7 @@ def _judge(
     used = replace(standard, versions=info.versions | standard.versions)
     work = ((n, book.submission(attempt.work.submission)) for n, attempt in enumerate(pending))
     outcomes = ((pending[n], outcome) for n, outcome in engine.judge_all(assignment, work))
-    for attempt, outcome in progress(outcomes, len(pending)):
+    for attempt, outcome in progress(outcomes, len(pending), "Grading"):
         if isinstance(outcome, GraderFault):
             text = f"The grader failed, through no fault of the student's: {outcome}"
             faults.append((attempt.handin.id, text))

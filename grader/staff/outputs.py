@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import Protocol
 
 from grader.course import Assignment
 from grader.errors import GraderFault
@@ -14,8 +15,19 @@ lazy from grader.reports import html
 type Waiting = Callable[[], object]  # called when another run holds the gradebook
 
 
+class Progress(Protocol):
+    """Passes items on, and may show how many of the total have come."""
+
+    def __call__[T](self, items: Iterable[T], total: int, label: str, /) -> Iterable[T]: ...
+
+
 def unheard() -> None:
     """Wait for the gradebook without a word."""
+
+
+def unseen[T](items: Iterable[T], total: int, label: str) -> Iterable[T]:
+    """Show no progress."""
+    return items
 
 
 def write_file(path: Path, pieces: Iterable[bytes]) -> None:

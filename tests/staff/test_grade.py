@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import pytest
+from lab import results_in
 from staff.classroom import (
     PUBLIC,
     RIGHT,
@@ -136,6 +137,16 @@ def test_an_unchanged_rerun_starts_no_judge_and_writes_the_same(copy):
     assert "Judged 0 now, 8 unchanged" in run.stdout
     assert "moved" not in run.stdout
     assert outputs() == before
+
+
+def test_suspects_are_stored_on_request_and_move_no_score(tmp_path):
+    make_course(tmp_path)
+    write(tmp_path, {"in/ada.py": answers(double="return 3 * x"), "in/bo.py": RIGHT})
+    succeeds(tmp_path, "grade", "1", "in")
+    assert results_in(tmp_path / "grades/1")["ada"].exercises[0].suspect is None
+    said = succeeds(tmp_path, "grade", "1", "--suspects")
+    assert ("Judged 0 now" in said, "moved" in said) == (True, False)
+    assert results_in(tmp_path / "grades/1")["ada"].exercises[0].suspect.line == 2
 
 
 def test_a_missing_requirement_stops_the_run(copy):
