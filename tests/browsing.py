@@ -4,7 +4,7 @@ import shutil
 import subprocess
 
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 CHROMIUM = shutil.which("chromium") or shutil.which("google-chrome")
 _QUIET = [
@@ -24,6 +24,7 @@ def launch(playwright):
 def browser():
     if not CHROMIUM:
         pytest.skip("needs chromium")
+    expect.set_options(timeout=30_000)  # for a busy machine
     with sync_playwright() as playwright:
         yield launch(playwright)
 

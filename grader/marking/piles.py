@@ -37,7 +37,7 @@ def piles(desk: Desk, question: str) -> list[Pile]:
     for grade in desk.rows.values():
         if grade.submission and grade.status != "excused":
             answer = desk.answer(grade, question)
-            own = grade.submission if _IMAGE.search(answer.text) else ""
+            own = grade.submission if _IMAGE.search(answer.text or answer.stray) else ""
             alike[not answer.text, not answer.stray, answer.fingerprint, own].append(grade)
     return [pile for key in sorted(alike) for pile in _by_mark(desk, question, alike[key])]
 

@@ -83,6 +83,21 @@ def test_a_class_is_marked_by_keyboard(assignment, visit):
     assert "Good, but so what?" in feedback(assignment, "ada")
 
 
+def test_a_deduction_is_added_to_the_rubric_and_taken_from_full_marks(assignment, visit):
+    with running(assignment) as (address, _):
+        page = visit(address, "add up")
+        press(page, "a")
+        press(page, *"Too brief", "Tab", *"-1,5", "Enter")
+        expect(page.locator("#rubric li")).to_have_count(3)
+        press(page, "3")
+        expect(page.locator("#points")).to_have_value("3.5")
+        page.get_by_label("Edit: Too brief").click()
+        page.fill("#item-editor [name=text]", "")
+        press(page, "Enter")
+        expect(page.locator("#why")).to_contain_text("needs a text")
+    assert scores(assignment)["ada"] == ("3.5", "33.5")
+
+
 def test_two_people_at_once_overwrite_nothing_unawares(assignment, visit):
     with running(assignment, "--by", "ann") as (one, _), running(assignment, "--by", "bob") as two:
         ann, bob = visit(one, "add up"), visit(two[0], "add up")
