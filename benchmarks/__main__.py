@@ -4,7 +4,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from benchmarks import batch, feedback, in_process, marking, similarity, ways
+from benchmarks import batch, feedback, held_out, in_process, marking, similarity, slips, ways
 
 BENCHMARKS = {
     "peers": batch.against_peers,
@@ -14,6 +14,8 @@ BENCHMARKS = {
     "rerun": batch.rerun,
     "waiting": feedback.waiting,
     "in_process": lambda *_: in_process.main(),
+    "held_out": lambda *_: held_out.main(),
+    "slips": lambda *_: slips.main(),
     "marking": lambda *_: marking.main(),
     "similarity": lambda *_: similarity.main(),
 }

@@ -15,6 +15,8 @@ import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
+from typing import NoReturn
 
 from grader.errors import GraderFault, Refused
 from grader.judge.messages import Brief, Info
@@ -30,7 +32,7 @@ lazy from grader.sandbox.guest import priming
 
 # What tasks need, so that no fork has to import it.
 _MODULES = ("grader.judge.collection", "grader.judge.repair", "grader.judge.in_process")
-_ENGINE_GONE = 77
+_ENGINE_GONE, _IMPORTED = 77, 78  # a fork's exit statuses
 
 
 def serve(engines: list[socket.socket], servers: list[socket.socket]) -> None:
@@ -44,26 +46,49 @@ def serve(engines: list[socket.socket], servers: list[socket.socket]) -> None:
     def run_tasks(suite: Suite, mirror: Mirror) -> None:
         _reply(engine, partial(_describe, suite))
         mirror.save()
-        if brief.setup.warm:
-            priming.prime()
-        gc.freeze()
+        imported = mirror.root.with_name("imported")
+        _settle(brief)
         while True:
             if (pid := os.fork()) == 0:
-                try:
-                    os.chdir(mirror.folder)
-                    gc.enable()
-                    _reply(engine, partial(_call, engine.receive(), suite))
-                except EOFError:
-                    os._exit(_ENGINE_GONE)
-                os._exit(0)
+                _run_forked(engine, suite, mirror, imported)
             code = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
             if code == _ENGINE_GONE:
                 os._exit(0)  # pytest's own ending would only take time
-            if code:
+            if code == _IMPORTED:
+                late_imports.preload(imported.read_text().split())
+                _settle(brief)
+            elif code:
                 _send(engine, GraderFault(f"A test ended its judge, with the status {code}."))
             mirror.restore()
 
     _session(engine, brief, supply, run_tasks)
+
+
+def _settle(brief: Brief) -> None:
+    if brief.setup.warm:
+        priming.prime()
+    gc.freeze()
+
+
+def _run_forked(engine: Channel, suite: Suite, mirror: Mirror, imported: Path) -> NoReturn:
+    """Run one task. List the libraries that it had to import, so that later forks need not."""
+    known = len(sys.modules)
+    try:
+        os.chdir(mirror.folder)
+        gc.enable()
+        _reply(engine, partial(_call, engine.receive(), suite))
+    except EOFError:
+        os._exit(_ENGINE_GONE)
+    if len(sys.modules) > known:
+        files = {n: getattr(m, "__file__", None) for n, m in list(sys.modules.items())[known:]}
+        # The course's own modules may keep state, so each fork imports those afresh.
+        if names := [
+            n for n, file in files.items() if file and not file.startswith(str(mirror.root))
+        ]:
+            with suppress(OSError):
+                imported.write_text(" ".join(names))
+                os._exit(_IMPORTED)
+    os._exit(0)
 
 
 def main() -> None:
@@ -138,7 +163,7 @@ def _call(request: bytes, suite: Suite) -> object:
 def _reply(engine: Channel, work: Callable[[], object]) -> None:
     try:
         reply = pickle.dumps(work())
-    except Exception as error:
+    except BaseException as error:
         reply = pickle.dumps(_as_fault(error))
     engine.send_bytes(reply)
 
@@ -147,7 +172,7 @@ def _send(engine: Channel, value: object) -> None:
     engine.send_bytes(pickle.dumps(value))
 
 
-def _as_fault(error: Exception) -> Refused | GraderFault:
+def _as_fault(error: BaseException) -> Refused | GraderFault:
     if isinstance(error, Refused | GraderFault):
         return error
     if isinstance(error, OSError):

@@ -17,6 +17,7 @@ from grader.course.files import judging_files
 _SIGNS = {
     "torch.fx.experimental.symbolic_shapes": r"\bautograd\b|\.backward\([^)]|\bgrad=True",
     "torch._dynamo": r"""\btorch\.optim\b|["']meta["']""",
+    "torch.distributed.tensor": r"\bassert_close\b",
 }
 _WATCHED = {*_SIGNS, "matplotlib.pyplot"}
 
