@@ -131,16 +131,20 @@ def flat(result):
     return torch.cat([torch.as_tensor(part).detach().cpu().double().flatten() for part in parts])
 
 
+def gradient_map(x, y):
+    """The matrix that takes the vector (w, b, -1) to the gradient of half the sum of squares."""
+    data = np.concatenate([x, np.ones_like(y), y], axis=1)
+    return data[:, :-1].T @ data
+
+
 def linear_fit(x, y, w, b, lr, steps, *, mean):
     """The exact result of a fit of x @ w + b, on the mean squared error or on half the sum.
 
-    A step is a linear map of the vector (w, b, -1), so a run of any length is a power of a matrix.
+    A step is a linear map of (w, b, -1), so a run of any length is a power of one matrix.
     """
-    data = np.column_stack([as_array(x), np.ones(len(x)), as_array(y)])
-    slopes = data.T @ data * (2 / len(x) if mean else 1)
-    slopes[-1] = 0
-    step = np.eye(len(slopes)) - lr * slopes
-    end = np.linalg.matrix_power(step, steps) @ np.append(as_array(w), [*as_array(b), -1])
+    step = np.eye(len(w) + 2)
+    step[:-1] -= gradient_map(as_array(x), as_array(y)) * (2 * lr / len(x) if mean else lr)
+    end = np.linalg.matrix_power(step, steps) @ [*w.ravel().tolist(), *b.tolist(), -1]
     pair = end[:-2, None], end[-2:-1]
     return tuple(map(w.new_tensor, pair)) if torch.is_tensor(w) else pair
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import torch
 from probes import check_result_is_new
-from torch import float32, float64, int8, int64, uint8
+from torch import float32, float64, int8, int16, int64, uint8
 
 from grader import assert_matches, diagnose
 
@@ -138,18 +138,12 @@ def test_add_on_another_device(probe):
     check_add_on_meta(probe, torch.ones(2, 3), torch.ones(2, 3))
 
 
-def product(a, b):
-    """The terms a[i, k] * b[k, j], in the dtype that torch promotes them to, summed over k."""
-    terms = a[:, :, None] * b
-    return terms.sum(1, dtype=terms.dtype)
-
-
 def operands(a_dtype, b_dtype, device=CPU):
     a, b = [[1, 2, 0], [3, 5, 4]], [[0.5, 1, 2, 0], [2, 0, 3, 1], [-1, 4, 0, 2]]
     return torch.tensor(a).to(device, a_dtype), torch.tensor(b).to(device, b_dtype)
 
 
-def check_mixed_matmul(compare, a, b, **options):
+def check_mixed_matmul(compare, a, b, dtype, **options):
     for fragment in ("same dtype", "expected scalar type"):
         diagnose(
             "The operands still have two dtypes, which @ refuses: promote both first.",
@@ -159,35 +153,40 @@ def check_mixed_matmul(compare, a, b, **options):
         "The product is not in the promoted dtype: ask torch.promote_types, which depends on both."
     )
     lost = "The dtype is right, but digits were lost: convert first, and multiply afterwards."
-    mistakes = {lost: lambda a, b: (a.float() @ b.float()).to(product(a, b).dtype)}
-    diagnose(not_promoted, lambda out: out.dtype != product(a, b).dtype)
-    compare("mixed_matmul", product, a, b, mistakes=mistakes, **options)
+    mistakes = {lost: lambda a, b: (a.float() @ b.float()).to(dtype)}
+    diagnose(not_promoted, lambda out: out.dtype != dtype)
+    compare(
+        "mixed_matmul", lambda a, b: a.to(dtype).mm(b.to(dtype)), a, b, mistakes=mistakes, **options
+    )
 
 
 @pytest.mark.exercise("mixed_matmul", weight=2)
 @pytest.mark.parametrize(
-    "dtypes", [(float32, float64), (float64, float32), (int64, float32)], ids=str
+    ("dtypes", "options"),
+    [
+        ((float32, float64, float64), {"vary": False, "rtol": 1e-12, "atol": 1e-12}),
+        ((float64, float32, float64), {}),
+        ((int64, float32, float32), {"vary": False}),
+    ],
+    ids=["wider b", "wider a", "integer a"],
 )
-def test_mixed_matmul(compare, device, dtypes):
+def test_mixed_matmul(compare, device, dtypes, options):
     """Multiplies floats in the promoted dtype."""
-    a, b = operands(*dtypes, device)
-    if b.dtype == float64:
-        check_mixed_matmul(compare, a, b / 10, vary=False, rtol=1e-12, atol=1e-12)
-    else:
-        check_mixed_matmul(compare, a, b, vary=a.dtype == float64)
+    a, b = operands(*dtypes[:2], device)
+    check_mixed_matmul(compare, a, b / 10, dtypes[2], **options)
 
 
 @pytest.mark.exercise("mixed_matmul")
 @pytest.mark.parametrize(
     ("row", "dtypes"),
-    [([200, 3], (uint8, int8)), ([HUGE, 1], (int64, int64))],
+    [([200, 3], (uint8, int8, int16)), ([HUGE, 1], (int64, int64, int64))],
     ids=["small", "huge"],
 )
 def test_mixed_matmul_integers(compare, row, dtypes):
     """Multiplies integers, in a dtype that holds both kinds."""
     # On the CPU only: CUDA has no matrix product of integers.
     a, b = torch.tensor([row], dtype=dtypes[0]), torch.tensor([[-2], [5]], dtype=dtypes[1])
-    check_mixed_matmul(compare, a, b, vary=False)
+    check_mixed_matmul(compare, a, b, dtypes[2], vary=False)
 
 
 def convert_then_overwrite(module, name, array, step):
@@ -222,12 +221,15 @@ def check_from_array(compare, name, arrays):
         shared = step == 1 and array.flags.c_contiguous
         return (overwritten if shared else as_it_was)(name, array, step)
 
+    def shared_if_float32(name, array, step):
+        return (overwritten if array.dtype == "float32" else as_it_was)(name, array, step).float()
+
     mistakes = {
         "The tensor is a copy, so a write to the array does not show in it: torch.tensor and "
         "clone copy, and so does contiguous on a slice.": [as_it_was, unless_contiguous],
         "The tensor shares the memory of the array, so it changed with it: from_numpy and "
         "as_tensor do not copy.": overwritten,
-        OTHER_DTYPE: [lambda *args: as_it_was(*args).float(), lambda *args: right(*args).float()],
+        OTHER_DTYPE: [shared_if_float32, lambda *args: right(*args).float()],
     }
     first, *others = [(name, array, step) for array, step in arrays]
     options = {"mistakes": mistakes, "vary": False, "rtol": 0, "atol": 0}

@@ -6,7 +6,7 @@
 
 import pytest
 import torch
-from torch.autograd import functional
+from torch.autograd.functional import jacobian, vjp
 
 from grader import assert_matches, diagnose, unchanged
 
@@ -50,16 +50,7 @@ def sum_of_squares(x):
     return (x**2).sum()
 
 
-def gradient(f, x):
-    """Of a scalar function."""
-    return functional.vjp(f, x)[1]
-
-
-def affine_grads(x, w, b):
-    return x.sum_to_size(w.shape), torch.ones_like(x).sum_to_size(b.shape)
-
-
-def check_affine_grads(compare, *args, **options):
+def check_affine_grads(compare, right, *args, **options):
     diagnose(
         "A gradient is None. Both w and b must be tracked leaves before they are used, and "
         "backward() must be called, with its brackets.",
@@ -71,36 +62,48 @@ def check_affine_grads(compare, *args, **options):
     )
     mistakes = {
         "These are the gradients of the mean of w * x + b. Differentiate its sum.": (
-            lambda x, w, b: [grad / x.numel() for grad in affine_grads(x, w, b)]
+            lambda x, w, b: [grad / x.numel() for grad in right(x, w, b)]
         ),
         "The two gradients are swapped: return that of w first.": (
-            lambda *args: affine_grads(*args)[::-1]
+            lambda *args: right(*args)[::-1]
         ),
         "A scalar's gradient is one number: the sum over all the places where it was used.": [
-            lambda x, w, b: affine_grads(x, x, x),
-            lambda x, w, b: affine_grads(x, x, b),
-            lambda x, w, b: affine_grads(x, w, x),
+            lambda x, w, b: (x, torch.ones_like(x)),
+            lambda x, w, b: (x, right(x, w, b)[1]),
+            lambda x, w, b: (right(x, w, b)[0], torch.ones_like(x)),
         ],
     }
-    compare("affine_grads", affine_grads, *args, mistakes=mistakes, **options)
+    compare("affine_grads", right, *args, mistakes=mistakes, **options)
 
 
 @pytest.mark.exercise("affine_grads")
 def test_affine_grads_of_scalars(compare, tensor):
     """Scalars w and b collect a gradient from every element."""
-    check_affine_grads(compare, tensor([1, 2, 4]), tensor(2), tensor(-1))
+
+    def right(x, w, b):
+        return x.sum(), x.new_tensor(len(x))
+
+    check_affine_grads(compare, right, tensor([1, 2, 4]), tensor(2), tensor(-1))
 
 
 @pytest.mark.exercise("affine_grads")
-def test_affine_grads_keep_shapes(compare, tensor):
+@pytest.mark.parametrize(
+    "values",
+    [
+        ([[5, -7]], [[2, 3]], 4, [[5, -7]], 2),
+        ([[5, -7]], 4, [[0, 1]], -2, [[1, 1]]),
+        ([5], [2], [0], [5], [1]),
+    ],
+    ids=["w like x", "b like x", "both like x"],
+)
+def test_affine_grads_keep_shapes(compare, tensor, values):
     """Each gradient has the shape and dtype of its tensor."""
-    x, w, b = tensor([[[5, -7]], [[2, 3]], [[0, 4]]], F64)
-    others = [(x, w, b[0, 0]), (x, w[0, 0], b), (x[0, :1], w[0, :1], b[0, :1])]
-    check_affine_grads(compare, x, w, b, also=others, vary=False)
+    x, w, b, *grads = (tensor(value, F64) for value in values)
+    check_affine_grads(compare, lambda *_: grads, x, w, b, vary=False)
 
 
-def vjp(f, x, v):
-    return functional.vjp(f, x, v)[1]
+def seeded(f, x, v):
+    return vjp(f, x, v)[1]
 
 
 def check_vjp(compare, *args, **options):
@@ -110,12 +113,12 @@ def check_vjp(compare, *args, **options):
     )
     mistakes = {
         "This is the gradient of the plain sum of f(x): the seed v was not used.": (
-            lambda f, x, v: vjp(f, x, torch.ones_like(v))
+            lambda f, x, v: seeded(f, x, torch.ones_like(v))
         ),
         "v was multiplied in after the backward pass. It weights the outputs, so the pass must "
-        "start from it.": lambda f, x, v: vjp(f, x, torch.ones_like(v)) * v,
+        "start from it.": lambda f, x, v: seeded(f, x, torch.ones_like(v)) * v,
     }
-    compare("vjp", vjp, *args, mistakes=mistakes, **options)
+    compare("vjp", seeded, *args, mistakes=mistakes, **options)
 
 
 @pytest.mark.exercise("vjp")
@@ -134,7 +137,6 @@ def test_vjp_of_other_shapes(compare, tensor):
 
 
 def check_jacobian(compare, f, x, **options):
-    right = functional.jacobian
     diagnose(
         "A seed has the shape of the output that it starts from. Size it from f(x), not from x.",
         raises="Mismatch in shape",
@@ -145,27 +147,27 @@ def check_jacobian(compare, f, x, **options):
     )
     mistakes = {
         "Each row is the running sum of the right rows. backward() adds to .grad: clear it "
-        "between rows.": lambda f, x: right(f, x).cumsum(0),
+        "between rows.": lambda f, x: jacobian(f, x).cumsum(0),
         "The Jacobian is transposed: a row belongs to an output, and a column to an input.": (
-            lambda f, x: right(f, x).T
+            lambda f, x: jacobian(f, x).T
         ),
         "The right rows are all added together, as by a seed of all ones. A row needs a pass of "
         "its own, seeded with a single 1, and a gradient of its own.": [
-            lambda f, x: right(f, x).sum(0).repeat(len(f(x)), 1),
-            lambda f, x: right(f, x).sum(0),
+            lambda f, x: jacobian(f, x).sum(0).repeat(len(f(x)), 1),
+            lambda f, x: jacobian(f, x).sum(0),
         ],
         "The rows are all alike, as when they share one buffer that is later overwritten. A "
         "gradient can be .grad or even the seed itself, so store a clone() of it.": [
-            lambda f, x: right(f, x)[-1].repeat(len(f(x)), 1),
-            lambda f, x: right(f, x) * 0,
+            lambda f, x: jacobian(f, x)[-1].repeat(len(f(x)), 1),
+            lambda f, x: jacobian(f, x) * 0,
         ],
         "The result is float32 although x is not. torch.zeros makes float32 unless told "
-        "otherwise, while x.new_zeros follows x.": lambda f, x: right(f, x).float(),
+        "otherwise, while x.new_zeros follows x.": lambda f, x: jacobian(f, x).float(),
         "There is a row for each input. There must be one for each output: count f(x), not x.": (
-            lambda f, x: right(f, x)[: len(x)]
+            lambda f, x: jacobian(f, x)[: len(x)]
         ),
     }
-    compare("jacobian", right, f, x, mistakes=mistakes, **options)
+    compare("jacobian", jacobian, f, x, mistakes=mistakes, **options)
 
 
 @pytest.mark.exercise("jacobian", weight=2)
@@ -182,10 +184,6 @@ def test_jacobian_shapes(compare, tensor):
     check_jacobian(compare, two_to_three, tensor([2, 3]), also=others, dtypes=[F64])
 
 
-def detached_grad(g, x):
-    return vjp(g(x).mul, x, torch.ones_like(x))
-
-
 @pytest.mark.exercise("detached_grad")
 def test_detached_grad(compare, tensor):
     """No gradient flows through g, and the result has the shape and dtype of x."""
@@ -193,23 +191,21 @@ def test_detached_grad(compare, tensor):
         "Nothing in the sum is tracked. Track x, and detach only g(x), not the whole product.",
         raises="does not require grad",
     )
+
+    def right(g, x):
+        return x**2 + 3
+
     mistakes = {
         "The gradient went through g as well. Detach g(x) before you multiply, and use what "
-        "detach() returns.": lambda g, x: detached_grad(g, x) + vjp(g, x, x),
+        "detach() returns.": lambda g, x: 3 * x**2 + 3,
         "The wrong factor was held constant. Detach g(x), and leave x tracked.": (
-            lambda g, x: vjp(g, x, x)
+            lambda g, x: 2 * x**2
         ),
-        "This is the gradient of the mean. Use the sum.": (
-            lambda g, x: detached_grad(g, x) / x.numel()
-        ),
+        "This is the gradient of the mean. Use the sum.": lambda g, x: right(g, x) / x.numel(),
     }
-    others = [(cube, tensor([[2, -1, 3]], F64)), (plus_one, tensor(2))]
-    x = tensor([1, 1])
-    compare("detached_grad", detached_grad, square_plus_three, x, also=others, mistakes=mistakes)
-
-
-def intermediate_grad(f, g, x):
-    return gradient(g, f(x))
+    g = square_plus_three
+    others = [(g, tensor([[2, -1, 3]], F64)), (g, tensor(2))]
+    compare("detached_grad", right, g, tensor([1, 1]), also=others, mistakes=mistakes)
 
 
 @pytest.mark.exercise("intermediate_grad")
@@ -217,7 +213,7 @@ def test_intermediate_grad(compare, tensor):
     """The gradient is taken at f(x), not at x, and has the shape and dtype of f(x)."""
     mistakes = {
         "This is the gradient at x. Return the one at f(x), a step earlier in the backward pass.": (
-            lambda f, g, x: gradient(lambda x: g(f(x)), x)
+            lambda f, g, x: jacobian(lambda x: g(f(x)), x)
         ),
         "This is f(x) itself. Return its gradient.": lambda f, g, x: f(x),
         "The result is None. If you returned the .grad of f(x): it is not a leaf, so it keeps a "
@@ -225,9 +221,9 @@ def test_intermediate_grad(compare, tensor):
         "is given.": lambda f, g, x: None,
     }
     x = tensor([[1, 0, 2], [3, 1, 0]], F64)
-    others = [(row_norms, sum_of_squares, x), (sum_of_squares, cube, x)]
+    others = [(row_norms, sum_of_squares, x), (sum_of_squares, sum_of_squares, x)]
     args = cube, sum_of_squares, tensor([1, 2])
-    compare("intermediate_grad", intermediate_grad, *args, also=others, mistakes=mistakes)
+    compare("intermediate_grad", lambda f, g, x: 2 * f(x), *args, also=others, mistakes=mistakes)
 
 
 def squared_scores(w, batch):
@@ -235,11 +231,12 @@ def squared_scores(w, batch):
 
 
 def row_grads(row_losses, w, batch):
-    return functional.jacobian(lambda w: row_losses(w, batch), w)
+    return jacobian(lambda w: row_losses(w, batch), w)
 
 
-def accumulated_grad(row_losses, w, batches):
-    return gradient(lambda w: row_losses(w, torch.cat(batches)).mean(), w)
+def slope_of_squared_scores(row_losses, w, batches):
+    rows = torch.cat(batches)
+    return 2 * (rows @ w) @ rows / len(rows)
 
 
 def check_accumulated_grad(compare, *args, **options):
@@ -266,7 +263,7 @@ def check_accumulated_grad(compare, *args, **options):
             from_batches(lambda grads: grads[-1].sum(0) / sum(map(len, grads))),
         ],
     }
-    compare("accumulated_grad", accumulated_grad, *args, mistakes=mistakes, **options)
+    compare("accumulated_grad", slope_of_squared_scores, *args, mistakes=mistakes, **options)
 
 
 @pytest.mark.exercise("accumulated_grad")
@@ -284,12 +281,12 @@ def test_accumulated_grad_ignores_the_split(compare, tensor):
     check_accumulated_grad(compare, *first, also=others, vary=False)
 
 
-def first_derivative(f, x):
-    return functional.vjp(f, x, torch.ones_like(x), create_graph=x.requires_grad)[1]
+def slope(f, x):
+    return 3 * x**2 if f is cube else 2 * x
 
 
-def second_derivative(f, x):
-    return first_derivative(lambda x: first_derivative(f, x), x)
+def curvature(f, x):
+    return 6 * x if f is cube else torch.full_like(x, 2)
 
 
 @pytest.mark.exercise("second_derivative")
@@ -305,15 +302,15 @@ def test_second_derivative(compare, tensor):
         raises="only for scalar outputs",
     )
     mistakes = {
-        "This is the first derivative. Differentiate it once more.": first_derivative,
+        "This is the first derivative. Differentiate it once more.": slope,
         "This is the first derivative plus the second. Both passes added to the same .grad: use "
         "torch.autograd.grad, which returns each gradient by itself.": (
-            lambda f, x: first_derivative(f, x) + second_derivative(f, x)
+            lambda f, x: slope(f, x) + curvature(f, x)
         ),
     }
     others = [(square_plus_three, tensor(x, F64)) for x in (0, [[3], [-4]])]
     x = tensor([1, 3, -2])
-    compare("second_derivative", second_derivative, cube, x, also=others, mistakes=mistakes)
+    compare("second_derivative", curvature, cube, x, also=others, mistakes=mistakes)
 
 
 def evaluate_and_watch(module, f, x, mode_before):

@@ -7,9 +7,15 @@
 import numpy as np
 import pytest
 import torch
-from fits import check_any_fit, check_first_steps, check_fit, known_problem, linear_fit
+from fits import (
+    check_any_fit,
+    check_first_steps,
+    check_fit,
+    gradient_map,
+    known_problem,
+    linear_fit,
+)
 from probes import torch_calls
-from torch.autograd.functional import vjp
 
 from grader import assert_matches, diagnose, matches
 
@@ -20,10 +26,9 @@ def known_arrays():
     return [part.numpy() for part in known_problem(F64, "cpu")]
 
 
-def grads_by_autograd(*arrays):
-    x, y, w, b = map(torch.from_numpy, arrays)
-    _, grads = vjp(lambda w, b: (x @ w + b - y).square().sum() / 2, (w, b))
-    return [grad.numpy() for grad in grads]
+def exact_grads(x, y, w, b):
+    *grad_w, grad_b = gradient_map(x, y) @ np.append(w, [*b, -1])
+    return np.array(grad_w)[:, None], np.array([grad_b])
 
 
 def check_numpy_only(probe, name, *args):
@@ -33,10 +38,10 @@ def check_numpy_only(probe, name, *args):
 
 @pytest.mark.exercise("numpy_grads")
 def test_numpy_grads(compare, probe):
-    """The gradients are those that autograd finds, by NumPy alone."""
+    """The gradients are summed over the rows, by NumPy alone."""
 
     def times(factor):
-        return lambda x, *rest: [factor(len(x)) * grad for grad in grads_by_autograd(x, *rest)]
+        return lambda x, *rest: [factor(len(x)) * grad for grad in exact_grads(x, *rest)]
 
     diagnose(
         "grad_b is a plain number, but must have the shape of b, (1,). Sum along axis 0.",
@@ -54,7 +59,7 @@ def test_numpy_grads(compare, probe):
         "These are the gradients of the mean. The loss is half the sum.": lambda n: 2 / n,
     }
     mistakes = {sentence: times(factor) for sentence, factor in factors.items()}
-    compare("numpy_grads", grads_by_autograd, x, y, w, b, mistakes=mistakes)
+    compare("numpy_grads", exact_grads, x, y, w, b, mistakes=mistakes)
     check_numpy_only(probe, "numpy_grads", x, y, w, b)
 
 

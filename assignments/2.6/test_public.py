@@ -35,9 +35,10 @@ def check_read_table(compare, *examples):
         "The first row of numbers is missing: only the header is to be skipped.": (
             changed(lambda part: part[1:])
         ),
-        "Missing cells became 0, which passes for a measurement: make them NaN.": (
-            changed(torch.nan_to_num)
-        ),
+        "Missing cells became 0, which passes for a measurement: make them NaN.": [
+            changed(torch.nan_to_num),
+            lambda text: (changed() if "nan" in text else changed(torch.nan_to_num))(text),
+        ],
     }
     others = {
         "".join(words) or f"It fails on {text!r}.": [text] for text, _, *words in examples[1:]
@@ -77,16 +78,6 @@ def test_read_table_missing_cells(compare):
     )
 
 
-def fill_missing(features):
-    """The rule, as a plain loop."""
-    columns = []
-    for column in features.T.tolist():
-        known = [value for value in column if not math.isnan(value)]
-        mean = math.fsum(known) / len(known) if known else nan
-        columns.append([mean if math.isnan(value) else value for value in column])
-    return features.new_tensor(columns).T
-
-
 def filled_with(values):
     return lambda x: torch.where(x.isnan(), values(x), x)
 
@@ -104,29 +95,38 @@ FILLING = {
     "The missing cells counted as zeros in the mean: divide by the count of real numbers.": (
         filled_with(lambda x: x.nansum(0) / len(x))
     ),
-    "A column of nothing but NaN was filled: it has no mean, so it stays NaN.": (
-        lambda x: fill_missing(x).nan_to_num()
-    ),
 }
 
 
 @pytest.mark.exercise("fill_missing", weight=2)
 def test_fill_missing(compare, device):
     """Fills each gap with the mean of its column."""
-    tables = [
-        [[1, 10], [nan, 40], [4, nan]],
-        [[0, -2], [nan, nan], [1, 0], [nan, 2], [1, nan], [8, 0]],
-        [[5.0, 0, -1]],
-    ]
-    first, *others = ([torch.tensor(table, device=device)] for table in tables)
-    compare("fill_missing", fill_missing, *first, also=others, dtypes=[float64], mistakes=FILLING)
+
+    def filled(x):
+        rows = x.tolist()
+        rows[1][0], rows[2][1] = (rows[0][0] + rows[2][0]) / 2, (rows[0][1] + rows[1][1]) / 2
+        return x.new_tensor(rows)
+
+    x = torch.tensor([[1, 10], [nan, 40], [4, nan]], device=device)
+    compare("fill_missing", filled, x, dtypes=[float64], without=["sizes"], mistakes=FILLING)
 
 
 @pytest.mark.exercise("fill_missing")
-def test_fill_missing_empty_column(compare, device):
-    """Leaves a column of nothing but NaN as it is."""
-    features = torch.tensor([[nan, 2, 7], [nan, nan, 1]], device=device)
-    compare("fill_missing", fill_missing, features, vary=False, mistakes=FILLING)
+@pytest.mark.parametrize(
+    "tables",
+    [
+        ([[nan, 2, 7], [nan, nan, 1]], [[nan, 2, 7], [nan, 2, 1]]),
+        ([[-2], [nan], [1], [nan], [1]], [[-2], [0], [1], [0], [1]]),
+        ([[5.0, 0, -1]], [[5, 0, -1]]),
+    ],
+    ids=["no numbers", "a mean of 0", "no gaps"],
+)
+def test_fill_missing_odd_columns(compare, device, tables):
+    """Leaves a column of nothing but NaN as it is, and copes with other odd columns."""
+    x, expected = torch.tensor(tables, device=device)
+    no_mean = "A column of nothing but NaN was filled: it has no mean, so it stays NaN."
+    mistakes = {no_mean: lambda x: expected.nan_to_num(), **FILLING}
+    compare("fill_missing", lambda x: expected, x, vary=False, mistakes=mistakes)
 
 
 def numbered(shape, first, device, dtype=float32):

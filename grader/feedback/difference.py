@@ -26,6 +26,9 @@ _TOLERANCES = {
 }
 _NUMBER = int | float | complex | np.number
 _TRUTH = bool | np.bool_
+_ARRAY = torch.Tensor | np.ndarray
+_SEQUENCE = (list, tuple)
+_FAMILIES = (torch.Tensor, np.ndarray, _TRUTH, _NUMBER, _SEQUENCE, Mapping)
 _CAUSES = {
     "type": "The result is the wrong kind of value.",
     "length": "The result has the wrong number of items.",
@@ -154,7 +157,7 @@ def first_difference(
     actual: Any, expected: Any, tolerance: Tolerance, path: str = ""
 ) -> Difference | None:
     """Return where two nested values first differ. Equal leaves never ask for a tolerance."""
-    if type(actual) is type(expected) is torch.Tensor and _agree(actual, expected, tolerance):
+    if type(actual) is type(expected) and _agree(actual, expected, tolerance):
         return None
 
     def differs(kind: Kind) -> Difference:
@@ -162,16 +165,16 @@ def first_difference(
 
     if isinstance(actual, Opaque):
         return differs("type")
-    for family in (torch.Tensor, np.ndarray, _TRUTH, _NUMBER, list | tuple, Mapping):
+    for family in () if type(actual) is type(expected) else _FAMILIES:
         if isinstance(actual, family) != isinstance(expected, family):
             return differs("type")
-    if isinstance(expected, torch.Tensor | np.ndarray):
+    if isinstance(expected, _ARRAY):
         attributes: tuple[Kind, ...] = ("shape", "dtype", "device", "layout")
         for attribute in attributes:
             if getattr(actual, attribute, None) != getattr(expected, attribute, None):
                 return differs(attribute)
         return _compare_elements(differs("values"), *tolerance(expected))
-    if isinstance(expected, list | tuple | Mapping):
+    if isinstance(expected, (_SEQUENCE, Mapping)):
         if isinstance(expected, Mapping) and actual.keys() != expected.keys():
             return differs("keys")
         if len(actual) != len(expected):
@@ -189,20 +192,28 @@ def first_difference(
     return differs("values" if same_kind else "type")
 
 
-def _agree(actual: torch.Tensor, expected: torch.Tensor, tolerance: Tolerance) -> bool:
-    """A quick way to pass two tensors: `isclose` takes ten times as long. False decides nothing."""
-    if not (actual.shape == expected.shape and actual.dtype is expected.dtype):
+def _agree(actual: Any, expected: Any, tolerance: Tolerance) -> bool:
+    """A quick way to pass two arrays: `isclose` takes ten times as long. False decides nothing."""
+    if type(actual) not in (torch.Tensor, np.ndarray):
         return False
-    if not (actual.is_cpu and expected.is_cpu):
+    if actual.shape != expected.shape or actual.dtype != expected.dtype:
         return False
-    if not actual.layout is expected.layout is torch.strided:
+    if isinstance(actual, np.ndarray):
+        if actual.dtype != np.float64 or not actual.size:
+            return False
+        with np.errstate(all="ignore"):
+            gap, dtype = abs(actual - expected).max(), torch.float64
+    elif not (
+        actual.is_cpu and expected.is_cpu and actual.layout is expected.layout is torch.strided
+    ):
         return False
-    if torch.equal(actual, expected):
+    elif torch.equal(actual, expected):
         return True
-    if expected.dtype not in (torch.float32, torch.float64):
+    elif (dtype := actual.dtype) in (torch.float32, torch.float64):
+        gap = torch.dist(actual, expected, math.inf).item()
+    else:
         return False
-    atol = _tolerance(expected.dtype, *tolerance(expected))[1]
-    return torch.dist(actual, expected, math.inf).item() <= atol
+    return bool(gap == 0 or gap <= _tolerance(dtype, *tolerance(expected))[1])
 
 
 def _tolerance(dtype: torch.dtype, rtol: float | None, atol: float | None) -> tuple[float, float]:

@@ -1,6 +1,7 @@
 """The `compare` fixture: a whole test in one line."""
 
 import copy
+import math
 import random
 import warnings
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
@@ -33,8 +34,9 @@ from grader.testing.variations import (
 type Examples = Sequence[Sequence[Any]] | Mapping[str, Sequence[Any]]
 type Mistakes = Mapping[str, Callable[..., Any] | Sequence[Callable[..., Any]]]
 
+_ARRAYS = (torch.Tensor, np.ndarray)
 _PLAIN = (int, float, complex, str, bytes, NoneType, slice, torch.dtype, torch.device, np.generic)
-_MOST_BATCHED = 4096  # elements in one call and its result
+_MOST_BATCHED = 2048  # elements in an example and its result
 _IN_BATCH = "This call is the first of several, which the test makes together."
 _AFTER_OTHERS = "It works when it is called once, and fails among other calls: does it keep state?"
 _CUT_GRAPH = (
@@ -192,13 +194,16 @@ class _Check:
         grad = self.grad and not no_grad and (self.stable or variation.scale != LARGE)
         tracked = _tracked(variation) if grad else None
         observation = Observation(self.target, self.reference_layer, tracked, no_grad)
+        if self.cases and observation == self.cases[0].observation:
+            observation = self.cases[0].observation  # one object is pickled only once
         expected = self._expect(observation, variation.args, variation.kwargs)
         return _Case(
             variation, observation, expected, Tolerances(variation, self.rtol, self.atol), sentence
         )
 
     def _expect(self, observation: Observation, args: Any, kwargs: Any) -> Any:
-        result = observation.observe(self.reference, *map_leaves(_private, (args, kwargs)))
+        kwargs = map_leaves(_private, kwargs) if kwargs else {}
+        result = observation.observe(self.reference, map_leaves(_private, args), kwargs)
         return list(result) if isinstance(result, Iterator) else result
 
     # What the answer says
@@ -206,7 +211,7 @@ class _Check:
     def run(self) -> None:
         __tracebackhide__ = True
         waiting = self.cases
-        together = all(map(_is_batchable, waiting))
+        together = all(_is_batchable(case) for case in waiting if not case.variation.traits)
         while waiting:
             results, stopped = (
                 self._ask_together(waiting) if together and waiting[1:] else ([], True)
@@ -305,7 +310,7 @@ class _Check:
         if variation.scale == LARGE and isinstance(error, OverflowError):
             return not self.stable
         # An axis may have become shorter than a count, such as k, that the reference lets pass.
-        given = list(leaves((variation.args, variation.kwargs)))
+        given = leaves((variation.args, variation.kwargs))
         rank = max((x.ndim for x in given if is_array(x)), default=0)
         counts = [x for x in given if type(x) is int and x >= rank]
         sizes = variation.traits.get("sizes", {}).items()
@@ -393,9 +398,9 @@ def _tracked(variation: Variation) -> dict[int, str]:
     source, names = variation.source, []
     for key, argument in [*enumerate(variation.args, 1), *variation.kwargs.items()]:
         name = key if isinstance(key, str) else f"argument {key}"
-        count = len(list(leaves(argument)))
+        count = len(leaves(argument))
         names += [name] if count == 1 else [f"item {at} of {name}" for at in range(count)]
-    pairs = zip(leaves((source.args, source.kwargs)), leaves((variation.args, variation.kwargs)))
+    pairs = zip(source.leaves, leaves((variation.args, variation.kwargs)))
     floats = {
         at: source.inputs[id(given)]
         for at, (given, varied) in enumerate(pairs)
@@ -409,10 +414,11 @@ def _tracked(variation: Variation) -> dict[int, str]:
 
 def _private(leaf: Any) -> Any:
     """A copy for the reference, which may use up a generator or train a model."""
-    if isinstance(leaf, torch.Tensor | np.ndarray):
+    if isinstance(leaf, _ARRAYS):
         return copy_of(leaf)
-    with suppress(Exception):  # not every object can be copied
-        return leaf if isinstance(leaf, _PLAIN) else copy.deepcopy(leaf)
+    if not isinstance(leaf, (FunctionType, _PLAIN)):
+        with suppress(Exception):  # not every object can be copied
+            return copy.deepcopy(leaf)
     return leaf
 
 
@@ -422,9 +428,9 @@ def _is_batchable(case: _Case) -> bool:
     A function of torch's counts as one, since only a direct argument is exempt from `forbid`.
     """
     size = 0
-    for leaf in leaves((case.variation.args, case.variation.kwargs, case.expected)):
-        if isinstance(leaf, torch.Tensor | np.ndarray):
-            size += leaf.numel() if isinstance(leaf, torch.Tensor) else leaf.size
+    for leaf in (*case.variation.source.leaves, *leaves(case.expected)):
+        if isinstance(leaf, _ARRAYS):
+            size += math.prod(leaf.shape)
         elif isinstance(leaf, FunctionType):
             if (leaf.__module__ or "").startswith(("torch", "numpy")):
                 return False

@@ -13,11 +13,11 @@ from grader.sandbox.guest.observing import leaves, map_leaves
 from grader.testing.variations import Variation, copy_of, holding, is_array, is_float, values_of
 
 # For each dtype: its machine epsilon, and the error allowed, as a share of a result's scale.
-_PRECISIONS = {
-    "bfloat16": (8e-3, 4e-2),
-    "float16": (1e-3, 5e-3),
-    "float32": (1.2e-7, 2e-5),
-    "complex64": (1.2e-7, 2e-5),
+_PRECISIONS: dict[object, tuple[float, float]] = {
+    torch.bfloat16: (8e-3, 4e-2),
+    **dict.fromkeys([torch.float16, np.dtype("float16")], (1e-3, 5e-3)),
+    **dict.fromkeys([torch.float32, np.dtype("float32")], (1.2e-7, 2e-5)),
+    **dict.fromkeys([torch.complex64, np.dtype("complex64")], (1.2e-7, 2e-5)),
 }
 _DOUBLE = (2.2e-16, 1e-7)
 _ROUGH = 0.01  # an error above this share of a result's scale is more than rounding
@@ -26,11 +26,11 @@ _MARGIN = 4  # times what a nudge of the inputs does to the reference
 
 def largest(value: Any) -> float:
     """Return the largest finite magnitude in a tensor, an array or a number, or else 0."""
-    if isinstance(value, float | complex | np.inexact):
+    if isinstance(value, (float, complex, np.inexact)):
         value = np.asarray(value)
     if not is_array(value) or 0 in value.shape or _is_whole(value):
         return 0
-    top = float(abs(value.detach() if isinstance(value, torch.Tensor) else value).max())
+    top = float(abs(value).max().item())
     if math.isfinite(top):
         return top
     return float(np.nan_to_num(values_of(abs(value)), posinf=0).max())
@@ -39,7 +39,7 @@ def largest(value: Any) -> float:
 def count_not_finite(value: Any) -> int:
     count = 0
     for leaf in leaves(value):
-        if isinstance(leaf, float | np.floating):
+        if isinstance(leaf, (float, np.floating)):
             count += not math.isfinite(leaf)
         elif is_float(leaf) and not math.isfinite(leaf.sum().item()):
             count += int((~np.isfinite(values_of(leaf))).sum())
@@ -58,7 +58,7 @@ def _is_whole(value: Any) -> bool:
 
 
 def _precision(value: Any) -> tuple[float, float]:
-    return _PRECISIONS.get(str(getattr(value, "dtype", "")).removeprefix("torch."), _DOUBLE)
+    return _PRECISIONS.get(getattr(value, "dtype", None), _DOUBLE)
 
 
 class Tolerances:
@@ -112,10 +112,10 @@ class Tolerances:
         """See how far the reference moves when its inputs move by a few roundings."""
         epsilon = self._coarsest[0]
         step = max(epsilon, min(16 * epsilon, 1e-3))
-        wanted = list(leaves(expected))
+        wanted = leaves(expected)
         for seed, sign in ((0, 1), (0, -1), (1, 1), (1, -1)):
             try:
-                moved = list(leaves(reference(*self._nudged(sign * step, seed))))
+                moved = leaves(reference(*self._nudged(sign * step, seed)))
                 gaps = [_gap(*pair) for pair in zip(moved, wanted, strict=True)]
             except Exception:  # the input is at the edge of what the reference accepts
                 gaps = [math.inf] * len(wanted)
@@ -125,7 +125,7 @@ class Tolerances:
     def _nudged(self, step: float, seed: int) -> Any:
         variation, random = self._variation, np.random.default_rng(seed)
         source = variation.source
-        given = leaves((source.args, source.kwargs))
+        given = iter(source.leaves)
 
         def nudge(leaf: Any) -> Any:
             found = source.inputs.get(id(next(given)))

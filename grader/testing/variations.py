@@ -5,9 +5,10 @@ for variation in variations((x, dim), {}):
 """
 
 import math
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import zip_longest
 from typing import Any, Literal
 
 import numpy as np
@@ -54,21 +55,35 @@ def holding(values: Values, like: Array, dtype: Any = None) -> Array:
     """Return a new tensor or array of the same kind as `like`, which holds these values."""
     dtype = dtype or like.dtype
     if isinstance(like, np.ndarray):
-        return np.array(values, str(dtype).removeprefix("torch."), order="C")
-    tensor = torch.from_numpy(np.array(values, order="C")).to(dtype)
+        return np.array(values, _numpy_name(dtype), order="C")
+    tensor = torch.from_numpy(np.array(values, "f" if dtype is torch.float32 else "d", order="C"))
+    tensor = tensor if tensor.dtype is dtype else tensor.to(dtype)
     return tensor.requires_grad_() if like.requires_grad and dtype.is_floating_point else tensor
 
 
 def copy_of(value: Any, dtype: torch.dtype | None = None) -> Any:
     """Copy a tensor or array with its strides and tracking. Return anything else as it is."""
     if isinstance(value, np.ndarray):
-        return value.astype(str(dtype).removeprefix("torch.") if dtype else value.dtype)
+        return value.astype(_numpy_name(dtype) if dtype else value.dtype)
     if not isinstance(value, torch.Tensor):
         return value
-    copy = value.detach().to(dtype or value.dtype, copy=True)
-    if is_array(value) and copy.stride() != value.stride() and 0 not in value.stride():
-        copy = copy.new_empty_strided(value.shape, value.stride()).copy_(copy)
-    return copy.requires_grad_() if value.requires_grad else copy
+    if value.requires_grad:
+        return copy_of(value.detach(), dtype).requires_grad_()
+    copy = value.to(dtype, copy=True) if dtype else value.clone()
+    if is_array(value) and not value.is_contiguous() and 0 not in value.stride():
+        return copy.new_empty_strided(value.shape, value.stride()).copy_(copy)
+    return copy
+
+
+def _numpy_name(dtype: object) -> str:
+    return str(dtype).removeprefix("torch.")
+
+
+def _alias(value: Any) -> Any:
+    """Return another object on the same memory, which a pickle then keeps apart from the first."""
+    if isinstance(value, torch.Tensor):
+        return value.detach().requires_grad_() if value.requires_grad else value.detach()
+    return value.view() if isinstance(value, np.ndarray) else value
 
 
 def _strided(array: Array) -> Array:
@@ -107,15 +122,18 @@ class _Input:
 
     def __init__(self, array: Array, number: int, kept: bool) -> None:
         self.array, self.number, self.kept = array, number, kept
+        self.shape, floats = tuple(array.shape), is_float(array)
         numbers = array.ravel().tolist()
         distinct = set(numbers)
         # Masks and labels of two classes. A tensor of ones is merely a kind input.
-        self.is_mask = distinct in ({0, 1}, {-1, 1}) or (not is_float(array) and distinct <= {0, 1})
-        self.is_free = is_float(array) and not (kept or self.is_mask or _has_form(array, numbers))
+        self.is_mask = distinct in ({0, 1}, {-1, 1}) or (not floats and distinct <= {0, 1})
+        self.is_index = not (floats or kept or self.is_mask)
+        self.is_free = floats and not (kept or self.is_mask or _has_form(array, numbers))
         if self.is_free:
             finite = list(filter(math.isfinite, numbers))
             self.is_finite = len(finite) == len(numbers)
             self.size = max(map(abs, finite), default=0) or 1
+            self.is_whole = all(map(float.is_integer, finite))
             self.has_negatives = min(finite, default=0) < 0
             self.is_sorted = array.ndim == 1 and len(distinct) > 2 and numbers == sorted(numbers)
 
@@ -131,19 +149,29 @@ class Arguments:
         seed: int = 0,
     ) -> None:
         self.args, self.kwargs, self._seed = tuple(args), dict(kwargs), seed
+        self.leaves = leaves((self.args, self.kwargs))
+        self._kept = {id(leaf) for leaf in leaves(list(keep))} if keep else set()
         self._draws: dict[tuple[int, int], Values] = {}
-        kept = {id(leaf) for leaf in leaves(list(keep))}
-        arrays = {id(leaf): leaf for leaf in leaves((self.args, self.kwargs)) if is_array(leaf)}
-        self.inputs = {
-            key: _Input(array, number, key in kept)
+
+    @cached_property
+    def inputs(self) -> dict[int, _Input]:
+        """The tensors and arrays, by their ids."""
+        arrays = {id(leaf): leaf for leaf in self.leaves if is_array(leaf)}
+        return {
+            key: _Input(array, number, key in self._kept)
             for number, (key, array) in enumerate(arrays.items())
         }
-        self.free = [found for found in self.inputs.values() if found.is_free]
-        # Floats inside a list may be probabilities, or anything else that must add up.
-        self.numbers = [
-            value
-            for value in (*self.args, *self.kwargs.values())
-            if type(value) is float and id(value) not in kept and math.isfinite(value)
+
+    @cached_property
+    def free(self) -> list[_Input]:
+        return [found for found in self.inputs.values() if found.is_free]
+
+    @cached_property
+    def numbers(self) -> list[float]:
+        """The floats that may vary. Those inside a list may be shares, which must add up."""
+        given = (*self.args, *self.kwargs.values())
+        return [
+            x for x in given if type(x) is float and id(x) not in self._kept and math.isfinite(x)
         ]
 
     @cached_property
@@ -156,30 +184,32 @@ class Arguments:
             self._draws[key] = self._random.random(count)
         return self._draws[key][:count]
 
-    def size_changes(self, fixed: Collection[int]) -> Iterator[dict[int, int]]:
-        """Yield maps from old sizes to new. Axes of one size are taken to belong together."""
-        sizes = {size for found in self.free for size in found.array.shape if size > 1}
-        others = [found for found in self.inputs.values() if not found.is_free]
-        indices = [found for found in others if not (found.is_mask or is_float(found.array))]
-        bound = [found for found in others if found.kept or found not in indices]
-        may_shrink = sizes - {*fixed, *(size for found in bound for size in found.array.shape)}
-        may_grow = may_shrink - {size for found in indices for size in found.array.shape}
-        if may_grow and len(sizes) > 1:
-            # A whole number may be an index or a count, which a longer axis always has room for.
-            whole = indices or any(type(x) is int for x in leaves((self.args, self.kwargs)))
-            choices = sizes - may_grow or sizes
-            target = max(choices) if whole else min(choices)
-            shapes = [found.array.shape for found in self.free]
-            growth = max(math.prod(target / n for n in shape if n in may_grow) for shape in shapes)
-            if growth <= _MOST_GROWTH:
-                yield dict.fromkeys(may_grow - {target}, target)
-        for size in sorted(may_shrink)[:_MOST_SIZES]:
-            yield {size: 1}
+    def may_shrink(self, fixed: Collection[int]) -> list[int]:
+        """Return the sizes that may get smaller. Axes of one size are taken to belong together."""
+        bound = [x for x in self.inputs.values() if not (x.is_free or x.is_index)]
+        sizes = {size for found in self.free for size in found.shape if size > 1}
+        return sorted(sizes - {*fixed, *(size for found in bound for size in found.shape)})
+
+    def equal_sizes(self, fixed: Collection[int]) -> dict[int, int]:
+        """Return a map from old sizes to new, which makes equal as many axes as may be."""
+        sizes = {size for found in self.free for size in found.shape if size > 1}
+        indices = [found for found in self.inputs.values() if found.is_index]
+        changing = set(self.may_shrink(fixed)) - {n for found in indices for n in found.shape}
+        if not changing:
+            return {}
+        # A whole number may be an index or a count, which a longer axis always has room for.
+        whole = indices or any(type(leaf) is int for leaf in self.leaves)
+        target = (max if whole else min)(sizes - changing or sizes)
+        growth = max(math.prod(target / n for n in x.shape if n in changing) for x in self.free)
+        return dict.fromkeys(changing - {target}, target) if growth <= _MOST_GROWTH else {}
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Variation:
-    """The arguments, with some traits changed. With no traits, it is the call as it was given."""
+    """The arguments, with some traits changed. With no traits, it is the call as it was given.
+
+    A tensor that keeps its values shares its memory with the given one.
+    """
 
     source: Arguments
     traits: Traits = field(default_factory=dict)
@@ -195,7 +225,7 @@ class Variation:
 
     @property
     def has_new_values(self) -> bool:
-        return bool(self.traits.keys() & _NEW_VALUES) or "zero_number" in self.traits
+        return not _NEW_VALUES.isdisjoint(self.traits) or "zero_number" in self.traits
 
     @property
     def scale(self) -> float:
@@ -233,11 +263,13 @@ class Variation:
     @cached_property
     def _arguments(self) -> tuple[tuple[Any, ...], dict[str, Any]]:
         source = self.source
+        change = self._vary_leaf if self.traits else _alias
+        numbers = source.numbers if self.traits else ()
 
         def vary(value: Any) -> Any:
-            if any(value is number for number in source.numbers):
+            if type(value) is float and any(value is number for number in numbers):
                 return self._vary_number(value)
-            return map_leaves(self._vary_leaf, value)
+            return map_leaves(change, value)
 
         return tuple(map(vary, source.args)), {k: vary(v) for k, v in source.kwargs.items()}
 
@@ -251,16 +283,17 @@ class Variation:
     def _vary_leaf(self, leaf: Any) -> Any:
         found, traits = self.source.inputs.get(id(leaf)), self.traits
         if found is None:
-            return copy_of(leaf)
-        sizes = traits.get("sizes", {})
-        shape = tuple(sizes.get(size, size) for size in leaf.shape)
-        dtype = traits.get("dtype") if is_float(leaf) else None
-        if found.is_free and traits.keys() & _NEW_VALUES:
+            return _alias(leaf)
+        sizes, dtype = traits.get("sizes"), traits.get("dtype")
+        shape = tuple([sizes.get(size, size) for size in found.shape]) if sizes else found.shape
+        if found.is_free and not _NEW_VALUES.isdisjoint(traits):
             array = holding(self._values(found, shape), leaf, dtype)
-        elif shape != tuple(leaf.shape):
+        elif shape != found.shape:
             array = copy_of(leaf[tuple(map(slice, shape))])
+        elif dtype and dtype.is_floating_point and is_float(leaf):
+            array = copy_of(leaf, dtype)
         else:
-            array = copy_of(leaf, dtype if dtype and dtype.is_floating_point else None)
+            array = _alias(leaf)
         return _strided(array) if "strides" in traits and not found.kept else array
 
     def _values(self, found: _Input, shape: tuple[int, ...]) -> Values:
@@ -296,7 +329,7 @@ def _describe(trait: Trait, value: Any) -> tuple[str, str]:
     if trait == "sizes" and set(value.values()) == {1}:
         return "on longer axes", "an axis of size 1"
     return {
-        "values": ("on the first values", "other values, in a later call"),
+        "values": ("on the first values", f"{value}, in a later call"),
         "negatives": ("on the first values", f"{value} values negative"),
         "zeros": ("without zeros", "a zero among the values"),
         "zero_number": ("on other numbers", "an argument of 0.0"),
@@ -321,31 +354,37 @@ def variations(
     fixed_sizes: Collection[int] = (),
     seed: int = 0,
 ) -> list[Variation]:
-    """Return about eight variations of CPU arguments, most of which combine several traits.
+    """Return about six variations of CPU arguments, most of which combine several traits.
 
     Whole numbers keep their values, and so do the arguments in `keep`, masks, probabilities, unit
     vectors, and symmetric and triangular matrices. No variation changes a number of axes.
     """
     source = Arguments(args, kwargs or {}, keep, seed)
-    long_axes = [sum(n > 1 for n in found.array.shape) for found in source.inputs.values()]
+    long_axes = [sum(n > 1 for n in found.shape) for found in source.inputs.values()]
     strides: Traits = {}
     if any(long_axes):
         strides = {"strides": "transposed" if max(long_axes) > 1 else "sliced"}
     plans = [strides]
     if source.free:
+        equal = source.equal_sizes(fixed_sizes)
         changes: list[Traits] = [
-            {"negatives": "some", "zeros": True, **strides},
+            {"negatives": "some", "zeros": True, **strides, **({"sizes": equal} if equal else {})},
             {"scales": SMALL, "zeros": True},
             {"scales": LARGE, "negatives": "some"},
-            {"negatives": "all"},
         ]
-        changes.extend({"sizes": sizes} for sizes in source.size_changes(fixed_sizes) if sizes)
-        changes.extend({"dtype": dtype} for dtype in dtypes)
+        # A short axis can hide a fault of scale or of order, but hardly one of sign or of dtype.
+        short: list[Traits] = [{"sizes": {size: 1}} for size in source.may_shrink(fixed_sizes)]
+        others: list[Traits] = [{"negatives": "all"}]
+        others.extend({"dtype": dtype} for dtype in dtypes)
+        none: Traits = {}
+        pairs = zip_longest(short[:_MOST_SIZES], others, fillvalue=none)
+        changes.extend({**first, **second} for first, second in pairs)
         if ties:
             changes.append({"ties": True})
-        plans = [{"values": True, **change} for change in changes]
+        values = "fractions" if all(found.is_whole for found in source.free) else "other values"
+        plans = [{"values": values, **change} for change in changes]
     elif source.numbers:
-        plans.append({"values": True})
+        plans.append({"values": "other values"})
     if len(source.numbers) == 1 and "zeros" not in without:
         plans.append({"zero_number": True})
     if no_grad:

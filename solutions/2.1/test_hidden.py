@@ -5,7 +5,7 @@ import pytest
 import test_public as public
 import torch
 from probes import check_result_is_new
-from test_public import CPU, HUGE, META, after_seed, facts, operands, product, sum_on
+from test_public import CPU, HUGE, META, after_seed, facts, operands, sum_on
 from torch import bfloat16, float16, float32, float64, int16, int32, int64, uint8
 
 EXACT = {"rtol": 0, "atol": 0}
@@ -19,7 +19,13 @@ def test_pick_device(probe):
 
 @pytest.mark.exercise("describe")
 def test_describe(compare, device):
-    """Describes other tensors."""
+    """Describes another tensor."""
+    compare("describe", facts, torch.zeros(5, 2, dtype=int16, device=device), vary=False)
+
+
+@pytest.mark.exercise("describe")
+def test_describe_awkward_tensors(compare, device):
+    """Describes awkward tensors."""
     others = [
         [torch.zeros(1, dtype=torch.bool)],
         [torch.zeros((), requires_grad=True)],
@@ -50,6 +56,11 @@ def test_add_on_another_device(probe):
     public.check_add_on_meta(probe, *torch.randint(9, (2, 3, 1, 4), dtype=int32))
 
 
+def product(a, b):
+    terms = a[:, :, None] * b
+    return terms.sum(1, dtype=terms.dtype)
+
+
 @pytest.mark.exercise("mixed_matmul", weight=3)
 def test_mixed_matmul(compare, device):
     """Multiplies other shapes and dtypes."""
@@ -69,9 +80,9 @@ def test_mixed_matmul_integers(compare):
     compare("mixed_matmul", product, a, b, also=others)
 
 
+PLAIN = [(np.arange(8).reshape(4, 1, 2) / 7, 1)]
 ARRAYS = [
     (np.array([7], "uint8"), 1),
-    (np.arange(8).reshape(4, 1, 2) / 7, 1),
     (np.arange(-9, 12, dtype="float32").reshape(3, 7), 3),
     (np.array([[0, 2.5], [3, 4]], "float16", order="F"), 1),
     (np.array([True, False, False]), 2),
@@ -82,13 +93,25 @@ ARRAYS = [
 
 @pytest.mark.exercise("share_array")
 def test_share_array(compare):
-    """Shares other arrays."""
+    """Shares another array."""
+    public.check_from_array(compare, "share_array", PLAIN)
+
+
+@pytest.mark.exercise("share_array")
+def test_share_awkward_arrays(compare):
+    """Shares awkward arrays."""
     public.check_from_array(compare, "share_array", ARRAYS)
 
 
 @pytest.mark.exercise("copy_array")
 def test_copy_array(compare):
-    """Copies other arrays."""
+    """Copies another array."""
+    public.check_from_array(compare, "copy_array", PLAIN)
+
+
+@pytest.mark.exercise("copy_array")
+def test_copy_awkward_arrays(compare):
+    """Copies awkward arrays."""
     public.check_from_array(compare, "copy_array", ARRAYS)
 
 

@@ -336,9 +336,9 @@ def rounds_the_values(start, end, steps):
     return values.round(decimals=6).float()
 
 
-@mistake("addcdiv", says="tiny values")
+@mistake("addcdiv", says="wrong values")
 def guards_the_denominator(x, numerator, denominator, value):
-    return x + value * numerator / (denominator + 1e-6)
+    return x + value * numerator / (denominator + 1e-7)
 
 
 @mistake("addcdiv", says="argument of 0.0")
@@ -394,6 +394,6 @@ def ranks_rounded_values(x, k, dim):
     return x.gather(dim, order), order
 
 
-@mistake("bmm", says="other values")
+@mistake("bmm", says="fractions")
 def whole_products(a, b):
     return (a[..., None] * b[:, None]).trunc().sum(2)

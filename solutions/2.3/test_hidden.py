@@ -1,12 +1,12 @@
-"""The hidden tests of 2.3: the public rules, on other inputs."""
+"""The hidden tests of 2.3: the public rules, on other inputs.
 
-from functools import partial
+An exercise that passes no hidden test earns nothing, so each has a plain test beside the awkward
+one.
+"""
 
 import pytest
-import test_public as public
 import torch
 from test_public import F32, F64, check_evaluate, failing
-from torch.autograd.functional import jacobian
 
 # Digits that a detour through float32, or a finite difference, would lose.
 TIGHT = {"rtol": 1e-10, "dtypes": [F32]}
@@ -73,79 +73,130 @@ def scores(w, batch):
     return batch @ w
 
 
+def gradient(f, x):
+    """Of the sum of f(x). It has a graph if x has."""
+    at = x if x.requires_grad else x.detach().requires_grad_()
+    return torch.autograd.grad(f(at).sum(), at, create_graph=x.requires_grad)[0]
+
+
+REFERENCES = {
+    "affine_grads": lambda x, w, b: (x.sum_to_size(w.shape), (0 * x + 1).sum_to_size(b.shape)),
+    "vjp": lambda f, x, v: gradient(lambda x: f(x) * v, x),
+    "jacobian": torch.autograd.functional.jacobian,
+    "detached_grad": lambda g, x: g(x),
+    "intermediate_grad": lambda f, g, x: gradient(g, f(x)),
+    "accumulated_grad": lambda f, w, parts: gradient(lambda w: f(w, torch.cat(parts)).mean(), w),
+    "second_derivative": lambda f, x: gradient(lambda x: gradient(f, x), x),
+}
+
+
+def check(compare, name, *args, also=()):
+    """Tries variations only where there are further examples."""
+    compare(name, REFERENCES[name], *args, also=also, vary=bool(also), **TIGHT)
+
+
 @pytest.mark.exercise("affine_grads")
 def test_affine_grads(compare, rand):
-    """Gives both gradients for other shapes and values."""
-    shapes = [((), (), ()), ((2, 3), (), ()), ((4,), (4,), ()), ((1, 1), (), (1, 1))]
+    """Gives both gradients for other values."""
+    check(compare, "affine_grads", rand(2, 3), rand(), rand())
+
+
+@pytest.mark.exercise("affine_grads")
+def test_awkward_affine_grads(compare, rand):
+    """Gives both gradients for awkward shapes and values."""
+    shapes = [((), (), ()), ((4,), (4,), ()), ((1, 1), (), (1, 1))]
     others = [[rand(*shape) - 1 for shape in three] for three in shapes]
     others.append([rand(3), rand() * 0, rand(3) * 0])
-    compare("affine_grads", public.affine_grads, *rand(3, 3, 4), also=others, **TIGHT)
+    check(compare, "affine_grads", *rand(3, 3, 4), also=others)
 
 
 @pytest.mark.exercise("vjp")
 def test_vjp(compare, rand):
-    """Follows the seed for other functions and shapes."""
-    pairs = [(running_product, rand(4)), (outer_square, rand(3)), (total, rand(2)), (sine, rand())]
-    pairs += [(length, rand(3)), (same, rand(2, 2)), (faint, rand(2))]
+    """Follows the seed for another function."""
+    check(compare, "vjp", running_product, rand(4), rand(4))
+
+
+@pytest.mark.exercise("vjp")
+def test_awkward_vjp(compare, rand):
+    """Follows the seed for awkward functions, shapes and seeds."""
+    pairs = [(outer_square, rand(3)), (total, rand(2)), (length, rand(3)), (faint, rand())]
     others = [(f, x, rand(*f(x).shape) - 1) for f, x in pairs]
-    others += [(sine, rand(2), rand(2) * 0), (shifted, rand(2), rand(2).new_tensor([3, -3]))]
-    compare("vjp", public.vjp, column_energy, rand(2, 4, 3), rand(4, 3), also=others, **TIGHT)
+    others += [(sine, rand(2), rand(2) * 0), (same, rand(2), rand(2).new_tensor([3, -3]))]
+    check(compare, "vjp", column_energy, rand(2, 4, 3), rand(4, 3), also=others)
 
 
 @pytest.mark.exercise("jacobian")
-def test_square_jacobian(compare, rand):
-    """Gives the square Jacobians of other functions."""
-    x = rand(3).float()
-    compare("jacobian", jacobian, running_product, x, also=[(shifted, x)], vary=False)
+def test_jacobian(compare, rand):
+    """Gives the Jacobian of another function."""
+    check(compare, "jacobian", running_product, rand(3))
 
 
 @pytest.mark.exercise("jacobian")
-def test_oblong_jacobian(compare, rand):
-    """Gives the tall and wide Jacobians of other functions, at awkward points."""
-    others = [(powers, rand(1)), (length, rand(4)), (inner_neighbours, rand(5)), (same, rand(2))]
-    others += [(faint, rand(2)), (powers, rand(2) * 0), (sine, rand(1))]
-    compare("jacobian", jacobian, powers, rand(2), also=others, **TIGHT)
+def test_awkward_jacobian(compare, rand):
+    """Gives tall and wide Jacobians, at awkward points."""
+    others = [(length, rand(4)), (inner_neighbours, rand(5)), (shifted, rand(2)), (faint, rand(1))]
+    others.append((powers, rand(1) * 0))
+    check(compare, "jacobian", powers, rand(2), also=others)
 
 
 @pytest.mark.exercise("detached_grad")
 def test_detached_grad(compare, rand):
-    """Holds other functions constant."""
+    """Holds another function constant."""
+    check(compare, "detached_grad", sine, rand(4))
+
+
+@pytest.mark.exercise("detached_grad")
+def test_awkward_detached_grad(compare, rand):
+    """Holds functions constant at awkward points."""
     others = [(sine, rand()), (shifted, rand(4) * 0), (faint, rand(1))]
-    compare(
-        "detached_grad", public.detached_grad, running_product, rand(2, 3), also=others, **TIGHT
-    )
+    check(compare, "detached_grad", running_product, rand(2, 3), also=others)
 
 
 @pytest.mark.exercise("intermediate_grad")
 def test_intermediate_grad(compare, rand):
-    """Stops at f(x) for other functions and shapes."""
-    check = partial(compare, "intermediate_grad", public.intermediate_grad)
-    others = [(outer_square, sum_of_cubes, rand(2)), (total, sine, rand(3)), (sine, sine, rand())]
-    others += [(shifted, total, rand(2)), (same, sum_of_cubes, rand(2)), (length, total, rand(2))]
-    check(column_energy, sum_of_cubes, rand(2, 4, 3), also=others, **TIGHT)
+    """Stops at f(x) for other functions."""
+    check(compare, "intermediate_grad", outer_square, sum_of_cubes, rand(2))
+
+
+@pytest.mark.exercise("intermediate_grad")
+def test_awkward_intermediate_grad(compare, rand):
+    """Stops at f(x) for awkward functions and shapes."""
+    others = [(total, sine, rand(3)), (faint, sine, rand()), (length, total, rand(2))]
+    others.append((same, sum_of_cubes, rand(2)))
+    check(compare, "intermediate_grad", column_energy, sum_of_cubes, rand(2, 4, 3), also=others)
 
 
 @pytest.mark.exercise("accumulated_grad")
 def test_accumulated_grad(compare, rand):
-    """Matches one full batch for other losses and splits."""
-    check = partial(compare, "accumulated_grad", public.accumulated_grad)
+    """Matches one full batch for another loss."""
+    check(compare, "accumulated_grad", distances, rand(3), [rand(1, 3), rand(5, 3)])
+
+
+@pytest.mark.exercise("accumulated_grad")
+def test_awkward_accumulated_grad(compare, rand):
+    """Matches one full batch for awkward losses and splits."""
     w, twice = rand(3), rand(2, 3)
     others = [
         (distances, rand(), [rand(1, 3)]),
-        (distances, rand(1, 3), list(rand(21, 3).split([1, 5, 1, 1, 2, 3, 1, 2, 1, 1, 1, 2]))),
+        (distances, rand(1, 3), list(rand(9, 3).split([1, 3, 1, 2, 1, 1]))),
         (distances, w, [w[None], twice, twice]),
         (scores, w, [-twice, 0 * twice, rand(3, 3)]),
     ]
-    check(distances, w, [rand(4, 3), rand(2, 3)], also=others, **TIGHT)
+    check(compare, "accumulated_grad", distances, w, [rand(4, 3), rand(2, 3)], also=others)
 
 
 @pytest.mark.exercise("second_derivative")
 def test_second_derivative(compare, rand):
-    """Differentiates other functions twice."""
-    check = partial(compare, "second_derivative", public.second_derivative)
-    others = [(sine, rand()), (lambda x: x * x.log(), rand(2, 1, 3)), (faint, rand(2))]
-    others += [(lambda x: x.cos(), rand(2) * 0), (lambda x: x * x, rand(2).new_tensor([2, -2]))]
-    check(sine, rand(2, 3), also=others, **TIGHT)
+    """Differentiates another function twice."""
+    check(compare, "second_derivative", lambda x: x * x.log(), rand(2, 1, 3))
+
+
+@pytest.mark.exercise("second_derivative")
+def test_awkward_second_derivative(compare, rand):
+    """Differentiates twice at awkward points."""
+    others = [(faint, rand()), (lambda x: x.cos(), rand(2) * 0)]
+    others.append((lambda x: x * x, rand(2).new_tensor([2, -2])))
+    check(compare, "second_derivative", sine, rand(2, 3), also=others)
 
 
 @pytest.mark.exercise("evaluate", weight=2)

@@ -1,9 +1,11 @@
 """The hidden tests of 2.4: the public rules, on other inputs."""
 
+from functools import partial
+
 import pytest
 import test_public as public
 import torch
-from fits import check_any_fit, random_problem
+from fits import check_any_fit, linear_fit, random_problem
 from test_public import F32, F64
 
 LONG_RUN = 105  # past a schedule or a cap that begins at step 100
@@ -23,26 +25,40 @@ def below_zero(w):
 
 def descend(f, w, lr, steps):
     for _ in range(steps):
-        w = w - lr * torch.autograd.functional.vjp(f, w)[1]
+        w = w.detach().requires_grad_()
+        w = w - lr * torch.autograd.grad(f(w), w)[0]
     return w
 
 
 @pytest.mark.exercise("numpy_grads")
 def test_numpy_grads(compare, probe):
-    """Agrees with autograd on other data."""
+    """Gives the gradients for other data, by NumPy alone."""
+    compare("numpy_grads", public.exact_grads, *random_arrays(2, 4), vary=False)
+    public.check_numpy_only(probe, "numpy_grads", *random_arrays(3, 1))
+
+
+@pytest.mark.exercise("numpy_grads")
+def test_numpy_grads_on_any_data(compare):
+    """Gives the gradients for awkward data."""
     x, y, w, b = random_arrays(5, 3)
-    others = [random_arrays(1, 1), random_arrays(2, 4), random_arrays(70, 2), (x, 0 * y, 0 * w, b)]
+    others = [random_arrays(1, 1), random_arrays(70, 2), (x, 0 * y, 0 * w, b)]
     others.append((x, y * 1e-9, w * 1e-9, b * 1e-9))
-    compare("numpy_grads", public.grads_by_autograd, x, y, w, b, also=others, rtol=1e-10)
-    public.check_numpy_only(probe, "numpy_grads", x, y, w, b)
+    compare("numpy_grads", public.exact_grads, x, y, w, b, also=others, rtol=1e-10)
 
 
 @pytest.mark.exercise("fit_numpy")
 def test_fit_numpy(compare, probe):
-    """Takes the right steps on other data, and over a long run."""
+    """Takes the right steps on other data, by NumPy alone."""
+    args = *random_arrays(7, 4), 0.02, 5
+    compare("fit_numpy", partial(linear_fit, mean=False), *args, vary=False)
+    public.check_numpy_only(probe, "fit_numpy", *args)
+
+
+@pytest.mark.exercise("fit_numpy")
+def test_fit_numpy_on_any_data(compare):
+    """Takes the right steps on awkward data, and over a long run."""
     arrays = random_arrays(40, 3)
     check_any_fit(compare, "fit_numpy", *arrays, 0.02, mean=False, long_run=LONG_RUN, rtol=1e-10)
-    public.check_numpy_only(probe, "fit_numpy", *arrays, 0.02, 1)
 
 
 @pytest.mark.exercise("sgd_step")

@@ -6,7 +6,7 @@ import pytest
 import test_public as public
 import torch
 from fits import check_any_fit, random_problem
-from test_public import check_data_iter, check_read_table, fill_missing, numbered
+from test_public import check_data_iter, check_read_table, numbered
 from torch import float32, float64, int32, int64
 
 
@@ -40,9 +40,20 @@ def test_read_table_missing_cells(compare):
     )
 
 
+def fill_missing(features):
+    return torch.where(features.isnan(), features.nanmean(0), features)
+
+
 @pytest.mark.exercise("fill_missing")
 def test_fill_missing(compare, device):
-    """Fills other patterns of gaps."""
+    """Fills the gaps of another table."""
+    features = torch.tensor([[nan, 3, 8], [1, nan, nan], [6, 9, 2], [2, nan, 5]], device=device)
+    compare("fill_missing", fill_missing, features, vary=False)
+
+
+@pytest.mark.exercise("fill_missing")
+def test_fill_missing_in_any_table(compare, device):
+    """Fills awkward patterns of gaps."""
 
     def table(*gaps):
         missing = torch.tensor([[cell == "x" for cell in row] for row in gaps], device=device)

@@ -253,7 +253,7 @@ WRONG = {
     "zeros": (lambda x: x * x / x, torch.clone, MATRIX, {}, "a zero among the values"),
     "negatives": (torch.abs, torch.clone, ones(2, 3), {}, "some values negative"),
     "all negative": (lambda x: x.max().relu(), torch.max, ones(9), {}, "all values negative"),
-    "fractions": (lambda x: 2 * x.round(), double, ones(2, 3), {}, "other values"),
+    "fractions": (lambda x: 2 * x.round(), double, ones(2, 3), {}, "fractions"),
     "tiny": (lambda x: x / (x.std() + 1e-5), lambda x: x / x.std(), MATRIX, {}, "tiny values"),
     "large": (lambda x: x.clamp(0, 99), F.relu, MATRIX, {}, "large values"),
     "size 1": (lambda x: x.sum(1, True).squeeze(), lambda x: x.sum(1), MATRIX, {}, "size 1"),

@@ -1,8 +1,7 @@
 """The calls that `compare` makes. The judge runs the reference through the same code."""
 
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import nullcontext
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from operator import attrgetter
@@ -15,35 +14,41 @@ from grader.sandbox.codec import tensors
 
 RESULT = "result"
 BATCH_SECONDS = 0.02  # of CPU time, so that a batch uses hardly more of a limit than one call
+# A tuple, since `list | tuple` is built anew on each use, which doubles the time of a walk.
+_NESTING = (list, tuple, dict)
 
 
-def leaves(value: Any) -> Iterator[Any]:
-    """Yield all that lies in nested lists, tuples and dicts."""
-    if isinstance(value, list | tuple | dict):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from leaves(item)
-    else:
-        yield value
+def leaves(value: Any) -> list[Any]:
+    """Return all that lies in nested lists, tuples and dicts."""
+    if not isinstance(value, _NESTING):
+        return [value]
+    found = []
+    for item in value.values() if isinstance(value, dict) else value:
+        if isinstance(item, _NESTING):
+            found += leaves(item)
+        else:
+            found.append(item)
+    return found
 
 
 def map_leaves(change: Callable[[Any], Any], value: Any) -> Any:
     """Return the same nesting, with `change` applied to each leaf in the order of `leaves`."""
+    if not isinstance(value, _NESTING):
+        return change(value)
     if isinstance(value, dict):
         return {key: map_leaves(change, item) for key, item in value.items()}
-    if not isinstance(value, list | tuple):
-        return change(value)
-    items = [map_leaves(change, item) for item in value]
+    items = [map_leaves(change, x) if isinstance(x, _NESTING) else change(x) for x in value]
     return getattr(type(value), "_make", type(value))(items)  # a named tuple has _make
 
 
 def snapshot(value: Any) -> object:
     """Return something that is equal before and after a call, unless the call changed `value`."""
-    if isinstance(value, torch.Tensor):
-        return value.shape, tensors.elements(value)
-    if isinstance(value, list | tuple):
-        return [snapshot(item) for item in value]
     if isinstance(value, dict):
         return {key: snapshot(item) for key, item in value.items()}
+    if isinstance(value, _NESTING):
+        return [snapshot(item) for item in value]
+    if isinstance(value, torch.Tensor):
+        return value.shape, tensors.elements(value)
     if isinstance(value, np.ndarray):
         return value.shape, value.tobytes()
     return set(value) if isinstance(value, set) else [value]  # in a list, NaN equals itself
@@ -111,14 +116,16 @@ class Observation:
 
     def observe(self, function: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
         """Return the result, or a dict of the result and its gradients if any are tracked."""
+        if self.is_plain_call:
+            return function(*args, **kwargs)
         weights = self.layer.load(function, (args, kwargs)) if self.layer else {}
         method = str(self.shown_as).partition(".")[2]
         if self.layer and method not in ("", "forward", "__init__"):
             function = getattr(function, method)
         if self.tracked is None:
-            with torch.no_grad() if self.no_grad else nullcontext():
+            with torch.set_grad_enabled(not self.no_grad):
                 return function(*args, **kwargs)
-        given = list(leaves((args, kwargs)))
+        given = leaves((args, kwargs))
         inputs = {name: given[at].requires_grad_() for at, name in self.tracked.items()}
         inputs |= {key: weight for key, weight in weights.items() if weight.requires_grad}
         result = function(*args, **kwargs)
@@ -159,12 +166,13 @@ class Batch:
         results: list[Any] = []
         deadline = time.process_time() + BATCH_SECONDS
         for observation, given, keywords in [(self.first, args, kwargs), *self.others]:
-            before = snapshot((given, keywords))
+            watched = () if observation.may_change_inputs else (*given, *keywords.values())
+            before = snapshot(watched)
             try:
                 result = observation(answer, *given, **keywords)
             except Exception:  # the judge repeats this call alone, to report it
                 return results, True
-            if not observation.may_change_inputs and snapshot((given, keywords)) != before:
+            if snapshot(watched) != before:
                 return results, True
             results.append(result)
             if time.process_time() > deadline:
