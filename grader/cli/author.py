@@ -9,7 +9,9 @@ from grader.cli.options import AssignmentId, CourseOption
 lazy from grader.authoring import scaffold
 lazy from grader.authoring import verify as verifying
 lazy from grader.authoring.nbgrader.convert import convert
+lazy from grader.authoring.strength import describe, measure
 lazy from grader.course import Course
+lazy from grader.engine.pool import Engine, default_jobs
 lazy from grader.publish import ledger, toolkit
 lazy from grader.reports.text import printable
 
@@ -17,15 +19,26 @@ commands = typer.Typer()
 
 
 @commands.command()
-def verify(id: AssignmentId = None, course: CourseOption = None) -> None:
+def verify(
+    id: AssignmentId = None,
+    strength: Annotated[
+        bool,
+        typer.Option("--strength", help="List small edits to the model that the tests miss."),
+    ] = False,
+    course: CourseOption = None,
+) -> None:
     """Test the tests of one assignment, or of all."""
     found = Course.find(course)
     sound = True
-    with verifying.new_engine() as engine:
+    with (
+        Engine(jobs=default_jobs(), device="cpu") if strength else verifying.new_engine() as engine
+    ):
         for chosen in found.chosen([id] if id else ()):
             verdict = verifying.verify(engine, found, chosen)
             print_verdict(found, verdict)
             sound &= not verdict.problems
+            if strength and not verdict.problems:
+                _print_indented(found, describe(measure(engine, found.assignment(chosen))))
     raise typer.Exit(0 if sound else 1)
 
 
@@ -86,7 +99,11 @@ def print_verdict(course: Course, verdict: verifying.Verdict) -> None:
         counts = ", ".join(counted(number, noun) for noun, number in verdict.counts.items())
         print(f"ok     {verdict.id}: {counts}, on {' and '.join(verdict.devices)}")
     lines = [f"{p.text} It says: {p.evidence}" if p.evidence else p.text for p in verdict.problems]
-    for line in [*lines, *(f"note: {note}" for note in verdict.notes)]:
+    _print_indented(course, [*lines, *(f"note: {note}" for note in verdict.notes)])
+
+
+def _print_indented(course: Course, lines: list[str]) -> None:
+    for line in lines:
         print("  " + printable(line.replace(f"{course.root}/", "")))
     print(end="", flush=True)
 

@@ -23,6 +23,7 @@ lazy from grader.reports.text import printable
 lazy from grader.result import rounded
 lazy from grader.staff import fetch as fetching
 lazy from grader.student import submit as submitting
+lazy from grader.student.choosing import choose
 lazy from grader.student.work import shown
 
 commands = typer.Typer()
@@ -68,7 +69,7 @@ def submit(
     course: CourseOption = None,
 ) -> None:
     """Pack the files to hand in."""
-    done = submitting.submit(Course.find(course).assignment(id), file)
+    done = submitting.submit(choose(Course.find(course), id, file), file)
     more = f" and {len(done.files) - _MOST_FILES} more" if done.files[_MOST_FILES:] else ""
     progress = f"{len(done.answered)} of {len(done.answered + done.unanswered)} answered"
     print(printable(f"Packed {', '.join(done.files[:_MOST_FILES])}{more}: {progress}."))

@@ -12,9 +12,8 @@ from pathlib import Path
 
 import psutil
 
-from grader.sandbox.guest.process import private_memory
-
-_TICK = 0.01
+_SHORTEST_PAUSE = 0.01
+_FASTEST_GROWTH = 4e9  # bytes a second
 
 
 class Overfull(Exception):
@@ -27,9 +26,13 @@ def memory_limit(megabytes: int) -> Iterator[None]:
     done, passed = threading.Event(), threading.Event()
 
     def watch() -> None:
-        while not done.wait(_TICK):
+        pause = _SHORTEST_PAUSE
+        while not done.wait(pause):
             started = psutil.Process().children(recursive=True)
-            if _exceed(started, megabytes * 2**20 - private_memory(psutil.Process())):
+            room = megabytes * 2**20 - _used([psutil.Process(), *started])
+            # Measuring is slow, so it waits for as long as the room cannot run out.
+            pause = max(_SHORTEST_PAUSE, room / _FASTEST_GROWTH)
+            if room < 0:
                 passed.set()
                 for process in started:
                     with suppress(psutil.NoSuchProcess):
@@ -46,21 +49,25 @@ def memory_limit(megabytes: int) -> Iterator[None]:
             raise Overfull
 
 
-def _exceed(processes: list[psutil.Process], room: int) -> bool:
-    """Counts only what the kernel cannot drop, and a page that a fork shares only once."""
+def _used(processes: list[psutil.Process]) -> int:
+    """Count only what the kernel cannot drop, and a page that forks share only once."""
     try:
-        if sum(map(private_memory, processes)) <= room:
-            return False
-        # A sandbox may be another user's, so its parent is asked what the two share. That comes
-        # first: a fork that ends in between must not count in full.
-        parents = {p.ppid() for p in processes} & {p.pid for p in processes}
-        shared = sum(map(_shared_with_fork, parents))
-        return sum(map(private_memory, processes)) - shared > room
-    except psutil.Error, OSError, KeyError:  # one has just ended, or the kernel does not say
-        return False
+        return sum(map(_share, processes))
+    except psutil.Error, OSError:  # one has just ended, and its pages are being given back
+        return 0
 
 
-def _shared_with_fork(pid: int) -> int:
-    """A process's proportional size counts half of each page that it shares with one other."""
-    sizes = dict(re.findall(r"(\w+): +(\d+) kB", Path(f"/proc/{pid}/smaps_rollup").read_text()))
-    return 2 * (int(sizes["Anonymous"]) - int(sizes["Pss_Anon"])) * 1024
+def _share(process: psutil.Process) -> int:
+    try:
+        return _size(process.pid, "smaps_rollup", "Pss_Anon")
+    except ProcessLookupError:  # it has ended, and is not yet reaped
+        return 0
+    except PermissionError:  # a sandbox of another user, taken to share what its parent does
+        parent = process.ppid()
+        own = _size(process.pid, "status", "RssAnon") - _size(parent, "status", "RssAnon")
+        return max(own + _size(parent, "smaps_rollup", "Pss_Anon"), 0)
+
+
+def _size(pid: int, file: str, key: str) -> int:
+    found = re.search(rf"{key}:\s+(\d+) kB", Path(f"/proc/{pid}/{file}").read_text())
+    return int(found[1]) * 1024 if found else 0

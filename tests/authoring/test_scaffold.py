@@ -109,7 +109,7 @@ def test_a_new_course_sets_itself_up_and_makes_a_release(tmp_path):
     course = tmp_path / "my course"
     assert grader("init", course).returncode == 0
     lend_libraries(course / ".venv")
-    assert "ok     1.1: 1 exercise, 2 tests" in output(
-        "make", "release", "DIR=../a copy", cwd=course
-    )
+    said = output("make", "verify", "STRENGTH=1", "release", "DIR=../a copy", cwd=course)
+    assert said.count("ok     1.1: 1 exercise, 2 tests") == 2
+    assert "Strength: the tests catch" in said
     assert "make check ASSIGN=1.1" in (tmp_path / "a copy/README.md").read_text()

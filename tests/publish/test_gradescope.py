@@ -204,8 +204,8 @@ def test_without_landlock_another_user_is_shut_out(without_landlock):
 
 @as_root
 def test_a_run_that_would_overfill_the_container_starts_again_with_less(without_landlock):
-    result, _ = without_landlock
-    assert earned(result)["last"] == 100
+    result, log = without_landlock
+    assert earned(result)["last"] == 100, (result, log)
     assert "only 128 MB" in result["tests"][-1]["output"]
 
 
@@ -221,16 +221,19 @@ def test_an_assignment_that_cannot_run_there_is_refused(tmp_path, setting, says)
 
 
 @pytest.mark.parametrize(("fork_does", "fits"), [("pass", True), ("data.reverse()", False)])
-def test_the_limit_counts_a_page_once_until_a_fork_writes_to_it(fork_does, fits):
+@pytest.mark.parametrize("other_user", [False, pytest.param(True, marks=as_root)])
+def test_the_limit_counts_a_page_once_until_a_fork_writes_to_it(fork_does, fits, other_user):
     """In a process of its own, as the limit ends all that its process has started."""
     forks = (
         "import os, time\ndata = bytearray(b'x') * 100_000_000\n"
         "if os.fork():\n    os.wait()\nelse:\n"
-        f"    {fork_does}\n    time.sleep({0.3 if fits else 30})"
+        f"    {'os.setuid(65534)' * other_user}\n    {fork_does}\n    time.sleep({0.3 if fits else 30})"
     )
     script = (
         "import subprocess, sys\nfrom grader.publish.memory_guard import memory_limit\n"
         f"with memory_limit(180):\n    subprocess.run([sys.executable, '-c', {forks!r}])"
     )
-    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    # As in a container, root may then not read the other user's memory map.
+    wrapper = ["setpriv", "--bounding-set=-sys_ptrace"] * other_user
+    done = subprocess.run([*wrapper, sys.executable, "-c", script], capture_output=True, text=True)
     assert (done.returncode == 0, "Overfull" in done.stderr) == (fits, not fits)
