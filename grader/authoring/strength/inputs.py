@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -25,7 +26,10 @@ def varied(script: Script) -> Iterator[Script]:
 
 
 def _awkward(step: Step) -> _Varied:
-    for variation in variations(step.args, step.kwargs, ties=True, dtypes=[torch.float64]):
+    combined = variations(step.args, step.kwargs, ties=True, dtypes=[torch.float64])
+    # One trait at a time comes first, since it tells the author which one matters.
+    alone = {trait: v.only(trait) for v in combined if len(v.traits) > 1 for trait in v.traits}
+    for variation in (*alone.values(), *combined):
         yield variation.label, step._replace(args=variation.args, kwargs=variation.kwargs)
 
 
@@ -82,3 +86,14 @@ def _tracked(step: Step) -> _Varied:
     if tracked and isinstance(step.target, str):
         observation = Observation(step.target, tracked=tracked)
         yield "inputs that require gradients", step._replace(target=Watched(observation))
+        yield "a look at the inputs afterwards", step._replace(target=_flags_after(step.target))
+
+
+def _flags_after(name: str) -> Callable[..., object]:
+    def probe(answer: object, *args: Any, **kwargs: Any) -> object:
+        attrgetter(name)(answer)(*args, **kwargs)
+        tensors = [x for x in args if torch.is_tensor(x)]
+        return {"requires_grad": [x.requires_grad for x in tensors]}
+
+    vars(probe)["shown_as"] = name
+    return probe

@@ -79,7 +79,10 @@ class Script:
         """Return the first `count` steps as code."""
         if self.shown_as:
             return show_call(self.shown_as, self.steps[0].args, {})
-        return "\n".join(describe_call(pack_call(*step[:3])) for step in self.steps[:count])
+        lines = [describe_call(pack_call(*step[:3])) for step in self.steps[:count]]
+        # A method is looked up in one step, and called in the next.
+        pairs = zip_longest(lines, lines[1:], fillvalue="")
+        return "\n".join(line for line, later in pairs if not later.startswith(f"{line}("))
 
 
 def _plain(value: object) -> object:

@@ -71,7 +71,8 @@ def _expect(script: Script, suite: Suite, sandbox: Sandbox) -> list[Any] | None:
 
 def _compare(script: Script, results: list[Any], suite: Suite, sandbox: Sandbox) -> Witness | None:
     def tolerance(expected: object) -> tuple[float, float]:
-        return 0, _TOLERANCE * (_largest(expected) or _TOLERANCE)
+        # A part that should be 0 holds rounding errors of the others.
+        return 0, _TOLERANCE * max(_largest(expected), _TOLERANCE**2 * (_largest(results) or 1))
 
     for count, (expected, actual) in enumerate(zip(results, script.run(suite, sandbox)), 1):
         if found := first_difference(actual, expected, tolerance):
@@ -80,7 +81,13 @@ def _compare(script: Script, results: list[Any], suite: Suite, sandbox: Sandbox)
                 for value in (found.expected, found.actual)
             )
             return Witness(script.source(count), script.special, *shown)
+        if _tracking(actual) != _tracking(expected):
+            return Witness(script.source(count), script.special, short(expected), short(actual))
     return None
+
+
+def _tracking(value: object) -> list[bool]:
+    return [getattr(leaf, "requires_grad", False) for leaf in leaves(value)]
 
 
 def _largest(value: object) -> float:
