@@ -75,7 +75,7 @@ class Bench:
             self._loop_seconds += 3 * (monotonic() - start)
             if miss and miss.failure.cause == failure.cause:
                 replay = Replay(self._suite.calls, _CALL_SECONDS)
-                self._replay = replay if replay.is_faithful(self._sandbox) else None
+                self._replay = replay if replay.is_faithful() else None
                 return True
         return False
 
@@ -130,15 +130,15 @@ class Bench:
         """Return whether all cases pass with the code that is swapped in."""
         replay, outcomes = self._replay, None
         if replay:
-            outcomes = replay.outcomes(self._sandbox, source)
-            if outcomes is None or outcomes in replay.failing:
+            outcomes = replay.outcomes(source)
+            if outcomes is None or replay.would_fail(outcomes):
                 return False
             swap()  # to give its loops their whole time again
-        if self._passes(self._cases[:1]):
-            return self._passes(self._cases[1:])
-        if replay and outcomes and len(self._suite.calls.history) <= len(outcomes):
-            replay.failing.add(outcomes)
-        return False
+        self._suite.end_fixtures()
+        error = self._suite.error_of(self._cases[0], self._sandbox, seconds=_CALL_SECONDS)
+        if error and replay and outcomes:
+            replay.learn(outcomes, self._suite.calls, error)
+        return error is None and self._passes(self._cases[1:])
 
     def _cases_of(self, exercise: str) -> list[Case]:
         return [

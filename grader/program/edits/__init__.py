@@ -7,7 +7,6 @@
 Nothing here runs code or knows a course.
 """
 
-import ast
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
@@ -15,7 +14,7 @@ from itertools import pairwise
 
 from grader.program.edits import calls, expressions, statements
 from grader.program.edits.edit import Edit, Kind, Kinds, Span, span
-from grader.program.edits.scope import Definition, Scope, definitions
+from grader.program.edits.scope import Definition, Scope, code, definitions
 
 __all__ = ["Definition", "Edit", "Kind", "Kinds", "Span", "definitions", "edits", "span"]
 
@@ -36,7 +35,7 @@ def edits(definition: Definition, kinds: Kinds | None = None) -> list[Edit]:
         for edit in (*expressions.edits(node, scope), *calls.edits(node, scope)):
             found.append(edit)
             alike[edit.words, scope.role(node)].append(edit)
-            alike[edit.words, ast.unparse(node)].append(edit)
+            alike[edit.words, code(node)].append(edit)
     found += _together(list(alike.values()))
     distinct: dict[object, Edit] = {}
     for edit in sorted(found, key=lambda edit: edit.cost):

@@ -59,10 +59,10 @@ _STEPS: dict[tuple[Kind, ...], dict[str, float]] = {
     ("tensor", "array"): {
         **dict.fromkeys(("{}.sum()", "{}.mean()", "{}.T"), PLAUSIBLE),
         **dict.fromkeys(("{}.squeeze()", "{}.sum(0)", "{}.shape", "{}.dtype", "len({})"), GENERIC),
-        **dict.fromkeys(("{}.any()", "{}.all()", "~({})", "{}.flatten()", "{}[0]"), GENERIC),
+        **dict.fromkeys(("{}.any()", "{}.all()", "~{}", "{}.flatten()", "{}[0]"), GENERIC),
     },
     ("tensor", "array", "number"): dict.fromkeys(
-        ("-({})", "{} ** 2", "{} / 2", "2 * ({})"), REMOTE
+        ("-{}", "{} ** 2", "{} / 2", "2 * {}"), REMOTE
     ),
     ("number",): {
         **dict.fromkeys(("{} - 1", "{} + 1"), PLAUSIBLE),
@@ -312,9 +312,10 @@ def _steps(node: ast.expr, scope: Scope) -> Iterator[Edit]:
                 steps[f"{{}}.unsqueeze({name})"] = GENERIC
             elif "device" in name or "type" in name or scope.kinds(name) == {"other"}:
                 steps[f"{{}}.to({name})"] = PLAUSIBLE
+    source, bracketed = code(node), atom(node)
     for step, cost in steps.items():
         # A step belongs where a value is made, more often than where it is used.
         cost += 0 if whole or not isinstance(node, ast.Name) else 0.25
-        new = code(ast.parse(step.format(atom(node))))
-        shown = step.removeprefix("{}").strip().format("...")
-        yield scope.rewrite(node, new, cost, f"Add `{shown}`.", "add")
+        new = step.format(source if "({})" in step else bracketed)
+        shown = step.removeprefix("{}").strip().format("..." if "({})" in step else "")
+        yield scope.rewrite(node, new, cost, f"Add `{shown.strip()}`.", "add")

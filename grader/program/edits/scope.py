@@ -5,6 +5,7 @@ import textwrap
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import TypeIs
 
 from grader.program.edits.edit import Action, Edit, Kind, Kinds, Splice, span
@@ -13,6 +14,7 @@ from grader.program.parsing import parse
 _ATOMS = (ast.Name, ast.Attribute, ast.Call, ast.Subscript, ast.List, ast.ListComp, ast.Dict)
 _BINDS_TIGHTLY = (ast.BinOp, ast.UnaryOp, ast.Compare, ast.BoolOp, ast.Attribute, ast.Starred)
 _UNEDITED = ("annotation", "returns", "decorator_list", "type_params", "pattern", "msg")
+_unparse = lru_cache(maxsize=4096)(ast.unparse)
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,7 @@ def atom(node: ast.expr) -> str:
 
 
 def code(*nodes: ast.AST) -> str:
-    return "\n".join(map(ast.unparse, nodes))
+    return "\n".join(map(_unparse, nodes))
 
 
 def indented(header: str, body: Sequence[ast.stmt]) -> str:
