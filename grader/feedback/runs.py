@@ -84,7 +84,7 @@ class Run:
         unreached = {name.lineno for name in watched} - {where[0] for where in self.seen}
         unreached -= {self.line_of(stopped)}
         for edit in edits(self.definition, {w: seen.kinds for w, seen in self.seen.items()}):
-            if not self.seen or edit.action == "move" or not edit.lines <= unreached:
+            if not self.seen or edit.action in ("move", "swap") or not edit.lines <= unreached:
                 yield edit
 
 

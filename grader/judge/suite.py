@@ -82,15 +82,15 @@ class Suite:
         self, case: Case, sandbox: Sandbox, seed: int = 0, seconds: float | None = None
     ) -> bool:
         """Run one case, and spend nothing on explaining a failure."""
-        return self._execute(case, sandbox, seed, seconds) is None
+        return self.error_of(case, sandbox, seed, seconds) is None
 
     def run(
         self, case: Case, sandbox: Sandbox, seed: int = 0, seconds: float | None = None
     ) -> Miss | None:
         """Run one case, and return its failure if it has one."""
-        error = self._execute(case, sandbox, seed, seconds)
+        error = self.error_of(case, sandbox, seed, seconds)
         if isinstance(error, Interrupted) and error.retry:
-            error = self._execute(case, sandbox, seed, seconds)
+            error = self.error_of(case, sandbox, seed, seconds)
         if error is None:
             return None
         if isinstance(error, Died):
@@ -167,7 +167,7 @@ class Suite:
         with self.sandbox(submission, device, sitting.reading, sitting.deadline) as sandbox:
             for test, case in cases.items():
                 if test.exercise not in found and not sandbox.overdue:
-                    error = self._execute(case, sandbox, sitting.job.seed, None)
+                    error = self.error_of(case, sandbox, sitting.job.seed, None)
                     if failure := self._on_gpu(error, sandbox, test.exercise):
                         found[test.exercise] = failure
         return found
@@ -184,8 +184,8 @@ class Suite:
             return None
         return Failure(f"{simulation.WARNING} {cause}.", location=sandbox.locate(place), kind="gpu")
 
-    def _execute(
-        self, case: Case, sandbox: Sandbox, seed: int, seconds: float | None
+    def error_of(
+        self, case: Case, sandbox: Sandbox, seed: int = 0, seconds: float | None = None
     ) -> BaseException | None:
         try:
             calls = self._plugin.begin(case, sandbox, self.assignment, seed, seconds)

@@ -86,3 +86,24 @@ def restores_early(shape, seed):
     torch.set_rng_state(state)  # <- here
     sample = torch.randn(shape)  # <- here
     return sample
+
+
+@slip("share_array", cause="a round trip through a list copies")
+def through_list(array):
+    values = array.tolist()  # <- here
+    result = torch.tensor(values, dtype=torch.from_numpy(array).dtype)  # <- here
+    return result
+
+
+@slip("seeded_normal", cause="seeds the global generator")
+def global_seed(shape, seed):
+    torch.manual_seed(seed)  # <- here
+    sample = torch.randn(shape)
+    return sample
+
+
+@slip("mixed_matmul", cause="always converts to float32")
+def to_float(a, b):
+    a = a.float()  # <- here
+    b = b.float()  # <- here
+    return a @ b

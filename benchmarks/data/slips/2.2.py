@@ -166,3 +166,106 @@ def wrong_axis(a, b):
     products = a[:, :, :, None] * b[:, None, :, :]
     total = products.sum(dim=3)  # <- here
     return total
+
+
+@slip("linspace", cause="one step divides by zero")
+def one_step(start, end, steps):
+    gap = (end - start) / (steps - 1)  # <- here
+    return start + torch.arange(steps) * gap
+
+
+@slip("linspace", cause="start is not added")
+def from_zero(start, end, steps):
+    gap = (end - start) / max(steps - 1, 1)
+    values = torch.arange(steps) * gap  # <- here
+    return values.float()
+
+
+@slip("eye", cause="rows and columns are swapped")
+def swapped_sizes(rows, columns):
+    i = torch.arange(columns).unsqueeze(1)  # <- here
+    j = torch.arange(rows).unsqueeze(0)  # <- here
+    mask = i == j
+    return mask.float()
+
+
+@slip("eye", cause="the result stays boolean")
+def boolean(rows, columns):
+    i = torch.arange(rows).unsqueeze(1)
+    j = torch.arange(columns)
+    return i == j  # <- here
+
+
+@slip("channels_last", cause="reshape does not move the data")
+def reshapes(images):
+    n, c, h, w = images.shape
+    return images.reshape(n, h, w, c)  # <- here
+
+
+@slip("channels_last", cause="the inverse permutation")
+def inverse(images):
+    moved = images.permute(0, 3, 1, 2)  # <- here
+    return moved
+
+
+@slip("flatten_rows", cause="assumes three axes")
+def three_axes(x):
+    width = x.shape[1] * x.shape[2]  # <- here
+    return x.reshape(x.shape[0], width)
+
+
+@slip("masked_select", cause="multiplies by the mask instead of selecting")
+def multiplies(x, mask):
+    product = x * mask  # <- here
+    flat = product.reshape(-1)
+    return flat[flat != 0]  # <- here
+
+
+@slip("gather", cause="source is an alias of the coordinates")
+def aliased(x, dim, index):
+    out = x.new_zeros(index.shape)
+    for place in itertools.product(*map(range, index.shape)):
+        place = list(place)
+        source = place  # <- here
+        source[dim] = int(index[tuple(place)])
+        out[tuple(place)] = x[tuple(source)]
+    return out
+
+
+@slip("scatter", cause="reads src at the target")
+def reads_target(x, dim, index, src):
+    out = x.clone()
+    for place in itertools.product(*map(range, index.shape)):
+        target = list(place)
+        target[dim] = int(index[place])
+        out[place] = src[tuple(target)]  # <- here
+    return out
+
+
+@slip("clamp_", cause="the bounds are swapped")
+def swapped_bounds(x, low, high):
+    x[x < low] = high  # <- here
+    x[x > high] = low  # <- here
+    return x
+
+
+@slip("addcdiv", cause="+= writes into x")
+def writes_x(x, numerator, denominator, value):
+    quotient = numerator / denominator
+    x += value * quotient  # <- here
+    return x
+
+
+@slip("standardize", cause="the squares are not centred")
+def uncentred(x, dim):
+    n = x.shape[dim]
+    mean = x.sum(dim, keepdim=True) / n
+    variance = (x**2).sum(dim, keepdim=True) / (n - 1)  # <- here
+    return (x - mean) / variance.sqrt()
+
+
+@slip("bmm", cause="b is not given its new axis in the right place")
+def misplaced_axis(a, b):
+    left = a.unsqueeze(3)
+    right = b.unsqueeze(2)  # <- here
+    return (left * right).sum(2)

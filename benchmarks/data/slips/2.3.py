@@ -122,3 +122,47 @@ def runs_early(f, x):
     y = f(x)  # <- here
     with torch.no_grad():
         return y
+
+
+@slip("vjp", cause="multiplies by v after the backward pass")
+def weights_late(f, x, v):
+    x = x.clone().requires_grad_()
+    y = f(x)
+    y.sum().backward()  # <- here
+    return x.grad * v  # <- here
+
+
+@slip("jacobian", cause="the rows are written as columns")
+def columns(f, x):
+    x = x.clone().requires_grad_()
+    y = f(x)
+    result = x.new_zeros(len(y), len(x))
+    for i in range(len(y)):
+        result[:, i] = torch.autograd.grad(y[i], x, retain_graph=True)[0]  # <- here
+    return result
+
+
+@slip("accumulated_grad", cause="averages the batches' means")
+def mean_of_means(row_losses, w, batches):
+    w = w.clone().requires_grad_()
+    for batch in batches:
+        loss = row_losses(w, batch).mean()  # <- here
+        loss.backward()
+    return w.grad / len(batches)  # <- here
+
+
+@slip("second_derivative", cause="the second pass adds to the first gradient")
+def adds_up(f, x):
+    x = x.clone().requires_grad_()
+    f(x).sum().backward(create_graph=True)
+    first = x.grad  # <- here
+    first.sum().backward()  # <- here
+    return x.grad
+
+
+@slip("evaluate", cause="turns grad mode on afterwards, whatever it was")
+def always_on(f, x):
+    torch.set_grad_enabled(False)
+    y = f(x)
+    torch.set_grad_enabled(True)  # <- here
+    return y

@@ -129,3 +129,45 @@ def not_halved(x, y, w, b, lr, steps):
             b -= lr * b.grad
         w.grad = b.grad = None
     return w, b
+
+
+@slip("numpy_grads", cause="the gradient of the whole sum, not of half")
+def doubled(x, y, w, b):
+    error = x @ w + b - y
+    grad_w = 2 * x.T @ error  # <- here
+    grad_b = 2 * error.sum(axis=0)  # <- here
+    return grad_w, grad_b
+
+
+@slip("numpy_grads", cause="divides by the number of rows")
+def averaged(x, y, w, b):
+    error = x @ w + b - y
+    n = len(x)
+    return x.T @ error / n, error.mean(axis=0)  # <- here
+
+
+@slip("fit_numpy", cause="b's gradient uses the new w")
+def new_w(x, y, w, b, lr, steps):
+    for _ in range(steps):
+        w = w - lr * x.T @ (x @ w + b - y)  # <- here
+        b = b - lr * (x @ w + b - y).sum(axis=0)  # <- here
+    return w, b
+
+
+@slip("descend", cause="w stops being a tracked leaf")
+def loses_leaf(f, w, lr, steps):
+    w = w.clone().requires_grad_()
+    for _ in range(steps):
+        loss = f(w)
+        loss.backward()
+        with torch.no_grad():
+            w = w - lr * w.grad  # <- here
+    return w
+
+
+@slip("sgd_step", cause="a missing gradient is not skipped")
+def no_skip(params, lr):
+    with torch.no_grad():
+        for p in params:
+            p -= lr * p.grad  # <- here
+            p.grad.zero_()

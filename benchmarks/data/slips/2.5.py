@@ -139,3 +139,37 @@ def scaled_slope(readings, celsius):
         b -= 0.2 * error.mean()
     slope = w  # <- here
     return slope, b - slope * mean
+
+
+@slip("mse_loss", cause="the shapes are not checked")
+def unchecked(prediction, target):
+    error = prediction - target  # <- here
+    return (error**2).mean()
+
+
+@slip("fit_with_optimizer", cause="a misspelt method")
+def misspelt(x, y, w, b, lr, steps):
+    w, b = w.clone().requires_grad_(), b.clone().requires_grad_()
+    optimizer = torch.optim.SGD([w, b], lr=lr)
+    for _ in range(steps):
+        optimizer.zerograd()  # <- here
+        ((x @ w + b - y) ** 2).mean().backward()
+        optimizer.step()
+    return w, b
+
+
+@slip("SGD", cause="the velocity is made anew at each step")
+class Forgets:
+    def __init__(self, params, lr, momentum=0.0):
+        self.params, self.lr, self.momentum = list(params), lr, momentum
+
+    def step(self):
+        for p in self.params:
+            if p.grad is not None:
+                v = torch.zeros_like(p)  # <- here
+                v = self.momentum * v + p.grad
+                p.data -= self.lr * v
+
+    def zero_grad(self):
+        for p in self.params:
+            p.grad = None

@@ -113,3 +113,35 @@ def steps_per_epoch(make_batches, w, b, lr, epochs):
             ((x @ w + b - y) ** 2).mean().backward()
         optimizer.step()  # <- here
     return w, b
+
+
+@slip("fill_missing", cause="one mean for the whole table")
+def one_mean(features):
+    result = features.clone()
+    mean = features.nanmean()  # <- here
+    result[result.isnan()] = mean
+    return result
+
+
+@slip("data_iter", cause="the order is shuffled and not used")
+def unshuffled(features, labels, batch_size=4):
+    order = list(range(len(features)))
+    random.shuffle(order)
+    for i in range(0, len(order), batch_size):
+        yield features[i : i + batch_size], labels[i : i + batch_size]  # <- here
+
+
+@slip("data_iter", cause="reseeds on each call")
+def reseeds(features, labels, batch_size=4):
+    torch.manual_seed(0)  # <- here
+    order = torch.randperm(len(features))
+    return [(features[rows], labels[rows]) for rows in order.split(batch_size)]
+
+
+@slip("read_table", cause="blank lines are not skipped")
+def keeps_blanks(text):
+    rows = []
+    for line in text.splitlines()[1:]:  # <- here
+        rows.append([number(cell) for cell in line.split(",")])  # <- here
+    table = torch.tensor(rows)
+    return table[:, :-1], table[:, -1:]

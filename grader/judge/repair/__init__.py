@@ -11,14 +11,14 @@ from grader.feedback import clues
 from grader.judge.repair.bench import Bench
 from grader.judge.repair.verdict import Candidate, weigh
 from grader.judge.suite import Suite
-from grader.program.edits.edit import GENERIC
+from grader.program.edits.edit import GENERIC, PLAUSIBLE
 from grader.result import Failure, Suspect
 from grader.sandbox.host.process import Died
 from grader.submission import Submission
 
 _SECONDS_IN_ALL, _SECONDS_EACH = 30, 10  # by the clock
 # Of CPU time for one exercise: for any edit, and then for likely ones while none has worked.
-_QUICK_SECONDS, _PATIENT_SECONDS = 1.5, 4
+_QUICK_SECONDS, _PATIENT_SECONDS = 1.3, 3
 
 
 def find_suspects(
@@ -54,7 +54,9 @@ def _search(bench: Bench, failure: Failure, stop: Callable[[], bool]) -> Suspect
             cost = candidate.edit.cost
             if repairs and cost > repairs[0].edit.cost:
                 break
-            seconds = _QUICK_SECONDS if repairs or cost >= GENERIC else _PATIENT_SECONDS
+            if clue and clue.location and cost >= GENERIC:  # the clue is the better evidence
+                break
+            seconds = _QUICK_SECONDS if repairs or cost > PLAUSIBLE else _PATIENT_SECONDS
             if bench.spent() > seconds or bench.overdue or stop():
                 break
             known = any(repair.location == candidate.location for repair in repairs)

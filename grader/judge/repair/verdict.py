@@ -10,6 +10,7 @@ from grader.result import Failure, Location, Repair, Suspect
 _WHAT_MENDS = {
     "insert": "A step is missing next to this line. With it, every public test passes.",
     "move": "This line is in the wrong place. Once it is moved, every public test passes.",
+    "swap": "This line and the one above it are in the wrong order.",
 }
 _CHANGED = "With a small change to this line, every public test passes."
 
@@ -34,11 +35,9 @@ def weigh(
     rivals = [repair for repair in repairs if repair.edit.cost == cost]
     shown = clue.location if clue and clue.reason else None
     raised = failure.location if failure.error else None
-    if backed := [repair for repair in repairs if repair.location == shown]:
-        rivals = backed
-    elif shown and cost >= GENERIC:  # such an edit may only make up for what the run shows
-        return clue
-    elif backed := [repair for repair in rivals if repair.location == raised]:
+    if (backed := [repair for repair in repairs if repair.location == shown]) or (
+        backed := [repair for repair in rivals if repair.location == raised]
+    ):
         rivals = backed
     # Of two like lines, the second was copied from the first, and is the one left unchanged.
     best = [rival for rival in rivals if rival.edit.words == rivals[0].edit.words][-1]

@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Iterator
+from itertools import permutations
 
 from grader.program.edits.edit import CLASSIC, COMMON, GENERIC, PLAUSIBLE, Edit
 from grader.program.edits.expressions import SYMBOLS, swaps
@@ -136,6 +137,9 @@ def _arguments(node: ast.Call, scope: Scope) -> Iterator[Edit]:
 
     for swapped, words in swaps(args) if len(args) <= 4 else ():
         yield scope.rewrite(node, call(*swapped, *keywords), COMMON, words)
+    if name == "permute" and len(args) <= 4:
+        for order in permutations(args):
+            yield scope.rewrite(node, call(*order, *keywords), COMMON, "Order the axes otherwise.")
     everything = [*args, *keywords]
     for n, argument in enumerate(everything):
         new = call(*everything[:n], *everything[n + 1 :])

@@ -11,8 +11,8 @@ type Span = tuple[int, int, int, int]  # line and column of the start, then of t
 type Splice = tuple[Span, str]
 Kind = Literal["tensor", "array", "number", "sequence", "text", "callable", "none", "other"]
 type Kinds = Mapping[Span, Set[Kind]]
-# "add" extends an expression, and "insert" adds a statement.
-type Action = Literal["change", "remove", "add", "insert", "move"]
+# "add" extends an expression, "insert" adds a statement, and "swap" exchanges two statements.
+type Action = Literal["change", "remove", "add", "insert", "move", "swap"]
 
 # How far-fetched an edit is. A generic one often makes up for a slip on another line.
 CLASSIC, COMMON, PLAUSIBLE, GENERIC, REMOTE = 1, 2, 3, 4, 5
@@ -47,7 +47,7 @@ class Edit:
 
     def hint(self, text: str) -> str:
         """Return the words, with the lines as they would then read where that helps."""
-        if self.action in ("insert", "move") or self.splices[0][1] == "pass":
+        if self.action in ("insert", "move", "swap") or self.splices[0][1] == "pass":
             return self.words
         first, last = min(self.lines), max(self.lines)
         lines = self.apply("\n".join(text.split("\n")[first - 1 : last]), first)

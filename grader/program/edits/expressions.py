@@ -1,11 +1,12 @@
 """Edits to operators, constants, variables and indices, and steps added to a value."""
 
 import ast
+from collections import defaultdict
 from collections.abc import Iterator
 from difflib import get_close_matches
 from itertools import combinations, pairwise
 
-from grader.program.edits.edit import CLASSIC, COMMON, GENERIC, PLAUSIBLE, REMOTE, Edit, Kind
+from grader.program.edits.edit import CLASSIC, COMMON, GENERIC, PLAUSIBLE, REMOTE, Edit, Kind, span
 from grader.program.edits.scope import Scope, atom, called, code, split_method
 
 SYMBOLS: dict[type[ast.AST], str] = {
@@ -49,7 +50,7 @@ _STEPS: dict[tuple[Kind, ...], dict[str, float]] = {
         **dict.fromkeys(("{}.clone()", "{}.detach()", "{}.requires_grad_()"), PLAUSIBLE),
         **dict.fromkeys(("{}.grad", "{}.item()", "{}.cpu()"), PLAUSIBLE),
         "{}.numpy()": GENERIC,
-        **dict.fromkeys(("{}.sqrt()", "{}.float()", "{}.long()", "{}.abs()"), GENERIC),
+        **dict.fromkeys(("{}.float()", "{}.long()", "{}.sqrt()", "{}.abs()"), GENERIC),
         **dict.fromkeys(("{}.unsqueeze(-1)", "{}.unsqueeze(0)", "{}.unsqueeze(1)"), GENERIC),
         **dict.fromkeys(("{}.detach().requires_grad_()", "{}.contiguous()", "{}.data"), GENERIC),
         **dict.fromkeys(("{}.exp()", "{}.log()", "{}.relu()", "{}.bool()"), REMOTE),
@@ -57,13 +58,12 @@ _STEPS: dict[tuple[Kind, ...], dict[str, float]] = {
     },
     ("array",): {"{}.copy()": PLAUSIBLE, "torch.from_numpy({})": PLAUSIBLE},
     ("tensor", "array"): {
-        **dict.fromkeys(("{}.sum()", "{}.mean()", "{}.T"), PLAUSIBLE),
+        **dict.fromkeys(("{}.sum()", "{}.mean()"), PLAUSIBLE),
+        "{}.T": GENERIC,
         **dict.fromkeys(("{}.squeeze()", "{}.sum(0)", "{}.shape", "{}.dtype", "len({})"), GENERIC),
         **dict.fromkeys(("{}.any()", "{}.all()", "~{}", "{}.flatten()", "{}[0]"), GENERIC),
     },
-    ("tensor", "array", "number"): dict.fromkeys(
-        ("-{}", "{} ** 2", "{} / 2", "2 * {}"), REMOTE
-    ),
+    ("tensor", "array", "number"): dict.fromkeys(("-{}", "{} ** 2", "{} / 2", "2 * {}"), REMOTE),
     ("number",): {
         **dict.fromkeys(("{} - 1", "{} + 1"), PLAUSIBLE),
         **dict.fromkeys(("int({})", "range({})", "max({}, 1)", "{} ** 0.5"), GENERIC),
@@ -222,10 +222,29 @@ def _stand_ins(node: ast.expr, scope: Scope) -> Iterator[Edit]:
     ]
     if not isinstance(node, ast.Name):
         others += (name for name in scope.variables if scope.kinds(name) & kinds)
+    else:  # x for x - mean, which is computed elsewhere
+        sums = (other for other in scope.expressions if isinstance(other, ast.BinOp))
+        others += (code(other) for other in sums if code(other.left) == node.id)
     for other in dict.fromkeys(others):
         if other != code(node):
             words = f"Use {other} in place of {code(node)}."
             yield scope.rewrite(node, other, PLAUSIBLE + 0.5, words)
+
+
+def exchanges(scope: Scope) -> Iterator[Edit]:
+    """Yield two variables exchanged: in one statement, in like places, or everywhere."""
+    groups: dict[object, list[ast.Name]] = defaultdict(list)
+    for node in scope.expressions:
+        if isinstance(node, ast.Name) and node.id in scope.variables:
+            everywhere = ["parameters"] if node.id in scope.parameters else []
+            for key in (scope.statement(node), scope.role(node), *everywhere):
+                groups[key].append(node)
+    for nodes in groups.values():
+        for a, b in combinations(dict.fromkeys(node.id for node in nodes), 2):
+            if scope.kinds(a) == scope.kinds(b):
+                pair = sorted((node for node in nodes if node.id in (a, b)), key=span)
+                splices = tuple((span(node), b if node.id == a else a) for node in pair)
+                yield Edit(pair[0].lineno, COMMON + 0.75, "change", f"Swap {a} and {b}.", splices)
 
 
 def swaps(items: list[str]) -> Iterator[tuple[list[str], str]]:
@@ -303,7 +322,9 @@ def _steps(node: ast.expr, scope: Scope) -> Iterator[Edit]:
         for name in scope.of_kind(scope.unread, "number", "tensor", "array"):
             steps |= {f"{{}} {symbol} {name}": PLAUSIBLE for symbol in "*/+-"}
         for name in scope.of_kind(scope.variables, "number") if whole else ():
-            steps.setdefault(f"{{}} / {name}", REMOTE)
+            steps = {f"{{}} {symbol} {name}": REMOTE for symbol in "/*+-"} | steps
+        if isinstance(parent, ast.BinOp) and isinstance(parent.op, ast.MatMult):
+            steps["{}.T"] = COMMON
     if scope.may_be(node, "tensor"):
         for name in scope.of_kind(scope.parameters, "tensor")[:1] if whole else ():
             steps |= {f"{{}}.to({name}.dtype)": GENERIC, f"{{}} / len({name})": REMOTE}
@@ -316,6 +337,6 @@ def _steps(node: ast.expr, scope: Scope) -> Iterator[Edit]:
     for step, cost in steps.items():
         # A step belongs where a value is made, more often than where it is used.
         cost += 0 if whole or not isinstance(node, ast.Name) else 0.25
-        new = step.format(source if "({})" in step else bracketed)
-        shown = step.removeprefix("{}").strip().format("..." if "({})" in step else "")
+        new = step.format(source if "({}" in step else bracketed)
+        shown = step.removeprefix("{}").strip().format("..." if "({}" in step else "")
         yield scope.rewrite(node, new, cost, f"Add `{shown.strip()}`.", "add")

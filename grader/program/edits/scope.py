@@ -161,7 +161,7 @@ class Scope:
             self.field(node) == "func" or self._is_indexed(node)
         )
         # A lone generator argument shares its brackets with the call.
-        if isinstance(node, ast.GeneratorExp) or (tight and not _is_atom(new)):
+        if isinstance(node, ast.GeneratorExp) or (tight and not _is_atom(new, self.parents[node])):
             new = f"({new})"
         return Edit(node.lineno, cost, action, words, ((span(node), new),))
 
@@ -202,6 +202,8 @@ class Scope:
         return Edit(blamed.lineno, cost, action, words, tuple(sorted(splices)))
 
 
-def _is_atom(source: str) -> bool:
+def _is_atom(source: str, parent: ast.AST) -> bool:
     node = ast.parse(source, mode="eval").body
-    return isinstance(node, _ATOMS) or (isinstance(node, ast.Constant) and not source.isdigit())
+    if isinstance(node, ast.Constant):
+        return not isinstance(parent, ast.Attribute)  # 1.sum() is no Python
+    return isinstance(node, _ATOMS)

@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import pairwise
 
 from grader.program.edits import expressions
@@ -14,6 +15,7 @@ _LOOPS = (ast.For, ast.While)
 _COMPOUND = (*_LOOPS, ast.With, ast.If)
 _MOVABLE = (ast.Assign, ast.AugAssign, ast.Expr, ast.Return)
 _NO_GRAD = "with torch.no_grad():"
+_MODES = ("no_grad", "enable_grad", "inference_mode")
 _MOST_MOVES = 30  # statements; every one to every place grows with the square
 
 
@@ -57,9 +59,9 @@ def _rewritten(node: ast.stmt, rest: Block, scope: Scope) -> Iterator[Edit]:
         case ast.Expr(value=ast.Compare(left=left, ops=[ast.Eq()], comparators=[right])):
             if isinstance(left, ast.Name | ast.Attribute | ast.Subscript):
                 yield restate(f"{code(left)} = {code(right)}", CLASSIC, "Assign with =, not ==.")
-        case ast.Expr(value=value) if called(value).endswith(("_grad", "_mode")) and rest:
+        case ast.Expr(value=value) if called(value) in _MODES and rest:
             new = indented(f"with {code(value)}:", rest)
-            yield scope.restate([node, *rest], new, COMMON, "Open a `with` block.")
+            yield scope.restate([node, *rest], new, CLASSIC, "Open a `with` block.")
         case ast.Expr(value=value) | ast.Return(value=value) if called(value).endswith("Error"):
             yield restate(f"raise {code(node.value or node)}", CLASSIC, "Raise the error.")
         case ast.Expr(value=value) if not isinstance(value, ast.Yield):
@@ -130,6 +132,10 @@ def _assignment(node: ast.stmt, target: ast.expr, value: ast.expr, scope: Scope)
         symbol = expressions.SYMBOLS[type(value.op)]
         words = f"Change it in place, with {symbol}=: = only gives the name to a new value."
         yield restate(f"{old} {symbol}= {code(value.right)}", CLASSIC, words)
+        if f"{old}.grad" in new:
+            words = "Keep it a tracked leaf: = makes a new tensor that is not one."
+            yield restate(f"{old} = ({new}).detach().requires_grad_()", CLASSIC + 0.25, words)
+            yield restate(f"{old}.data {symbol}= {code(value.right)}", CLASSIC + 0.25, words)
     if isinstance(value, ast.Call) and scope.may_be(value, "none"):
         words = f"{called(value)} works in place and gives None: do not assign its result."
         yield restate(new, COMMON, words)
@@ -181,7 +187,7 @@ def _wrapped(rest: Block, scope: Scope) -> Iterator[Edit]:
         if isinstance(node, ast.Attribute) and _is_gradient(node, scope):
             headers[f"if {code(node)} is not None:"] = COMMON
     for header, cost in headers.items():
-        for count in sorted({1, min(2, len(rest)), len(rest)}):
+        for count in sorted({1, min(2, len(rest)), len(rest)} if cost < GENERIC else {1}):
             words = f"Put {'this' if count == 1 else 'these lines'} under `{header}`"
             yield scope.restate(rest[:count], indented(header, rest[:count]), cost, words, "add")
 
@@ -198,8 +204,11 @@ def _moved_nearby(block: Block, n: int, scope: Scope) -> Iterator[Edit]:
     """Yield the edits of indentation and of order around one statement."""
     node = block[n]
     if n and isinstance(node, _MOVABLE) and isinstance(block[n - 1], _MOVABLE):
-        why = f"above line {block[n - 1].lineno}"
-        yield _move([node], block[n - 1], "above", COMMON, why, scope)
+        words = "Swap this line with the one above it."
+        swapped = scope.restate(
+            block[n - 1 : n + 1], code(node, block[n - 1]), COMMON, words, "swap"
+        )
+        yield replace(swapped, line=node.lineno)
     if not isinstance(node, _COMPOUND):
         return
     what = "loop" if isinstance(node, _LOOPS) else "block"
@@ -234,6 +243,8 @@ def _moved_anywhere(nodes: Block, scope: Scope) -> Iterator[Edit]:
 def _insert(node: ast.stmt, side: str, new: str, cost: float, scope: Scope) -> Edit:
     place = scope.before if side == "above" else scope.after
     words = f"Add `{new.replace('\n', '; ')}` {side} this line."
+    if any(code(other) in new.split("\n") for other in scope.nodes if isinstance(other, ast.Expr)):
+        cost = GENERIC  # it is there, so more likely misplaced than missing
     return scope.edit(node, cost, "insert", words, place(node, new))
 
 
