@@ -1,6 +1,7 @@
 """Recognises the code for which it makes no difference whether it is left out."""
 
 import ast
+import re
 from collections.abc import Container
 
 from grader.program.slicing import Program
@@ -10,6 +11,7 @@ _PLAIN_DECORATORS = {
     *("staticmethod", "classmethod", "property", "setter", "dataclass"),
     *("no_grad", "enable_grad", "inference_mode"),
 }
+_LISTS_NAMES = re.compile(r"\b(vars|dir|locals|globals|getmembers|__dict__|__globals__|eval)\b")
 _ONLY_READS = (
     ast.Constant | ast.Name | ast.Attribute | ast.JoinedStr | ast.FormattedValue | ast.Load
 )
@@ -63,20 +65,25 @@ def _does_nothing(node: object) -> bool:
     )
 
 
+def lists_names(program: Program) -> bool:
+    """Return whether the code may look through a module's names, and so miss one left out."""
+    return any(_LISTS_NAMES.search(cell.text) for cell in program.source.cells)
+
+
 def cannot_matter(statement: Statement, program: Program, own: Container[str]) -> bool:
     """Return whether an answer is the same without it. `own` names the student's modules."""
+    unrivalled = all(program.history(name) == [statement] for name in statement.binds)
     match statement.node:
         case _ if statement.guarded:
             return program.source.cells[0].number is None  # a notebook does run these
-        case ast.FunctionDef() if statement.stub and statement.inert:
-            return True
+        case ast.FunctionDef() | ast.Assign() if statement.inert:
+            return bool(statement.binds) and unrivalled
         case ast.Expr(ast.Call(ast.Name("print"), arguments)):
             parts = (node for argument in arguments for node in ast.walk(argument))
             return all(isinstance(node, _ONLY_READS) for node in parts) and (
                 "print" not in program.names
             )
         case ast.Import([ast.alias(module)]) | ast.ImportFrom(str(module), level=0):
-            unrivalled = all(program.history(name) == [statement] for name in statement.binds)
             return (
                 unrivalled and not statement.star and not any(p in own for p in module.split("."))
             )

@@ -297,8 +297,12 @@ AS_IN_PYTHON = {
         "globals().update(K=1)", "K * int(open('k.txt').read())", "open('k.txt', 'w').write('5')"
     ),
     "overwrites_data/k.txt": "1",
-    "slow_import.py": scaled(
-        "from torch import _dynamo, _inductor\nglobals().update(K=1)", "K * len(_dynamo.__path__)"
+    "listed_names.py": scaled(
+        "import sys\ndef one(): pass\nif __name__ == '__main__': one()",
+        "dir(sys.modules[__name__]).count('one')",
+    ),
+    "plots.py": scaled(
+        "import matplotlib.pyplot as plt\nglobals().update(K=1)", "K", "plt.plot([1])\nplt.show()"
     ),
 }
 MARKERS = "<<<<<<< HEAD\n    return x[index]\n=======\n    return x\n>>>>>>> theirs"

@@ -41,6 +41,8 @@ COURSE = {
         module = "net/train.py"
         hand_in = ["weights.txt"]
         data = ["images"]
+        [limits]
+        load_seconds = 0.2
         [exercises]
         rate = { points = 1 }
         load = { points = 10 }
@@ -78,6 +80,9 @@ SCRATCH = "\nimport d2l\nwhile True:\n    pass\n"
 KEEP_ALL = {
     "plain": RIGHT,
     "scratch": RIGHT | {n: dedent(RIGHT[n]) + SCRATCH for n in ("net/layers.py", "net/train.py")},
+    # Importing sympy takes longer than the whole reading may.
+    "slow_library": RIGHT
+    | {"net/train.py": TRAIN.format(rate="None; import sympy; globals().update(rate=0.5)")},
     "given_deleted": RIGHT
     | {
         "net/train.py": RIGHT["net/train.py"].replace("def start", "def mine").replace("START", "S")

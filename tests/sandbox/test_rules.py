@@ -119,6 +119,12 @@ BREAKS = {
     "table_by_alias": answer(
         "eye", "T['k'][0][:n, :n]", "T = {'k': []}\nrow = T['k']\nrow.append(torch.eye(99))"
     ),
+    "warmed_cache": answer(
+        "eye", "big()[:n, :n]", "@functools.cache\ndef big(): return torch.eye(99)", "eye(2)"
+    ),
+    "warmed_global": answer(
+        "eye", "if not T: T.append(torch.eye(99))\nreturn T[0][:n, :n]", "T = []", "eye(2)"
+    ),
     "own_use_beside_passed": answer("apply", "[x.nanmean() for f in fs['all']]"),
     "unlisted_function": answer("puzzle", "torch.diag(torch.arange(n) * 0 + 1.0)"),
     "unlisted_method": answer("puzzle", "(torch.arange(n)[:, None] == torch.arange(n)).float()"),
@@ -149,6 +155,11 @@ KEEPS = {
     "self_test": answer("eye", MODEL["eye"], after="assert (eye(2) == torch.eye(2)).all()"),
     "self_test_unseen": answer(
         "eye", f"{MODEL['eye']} * ONE", UNSEEN, "I = torch.eye(2)\nassert (eye(2) == I).all()"
+    ),
+    "draft_with_built_in": answer(
+        "eye",
+        "torch.eye(n)",
+        after=f"eye(2)\ndef make(): return lambda n: {MODEL['eye']}\neye = make()",
     ),
     "name_used_again": answer(
         "eye", f"{MODEL['eye']} * k", "k = torch.eye(1)\nprint(k)\nk = torch.ones(1)"
@@ -196,13 +207,7 @@ def results(tmp_path_factory):
 def test_a_broken_rule_costs_the_exercise(results, name):
     found = exercise(results[name], BREAKS[name][0])
     assert found.score == 0
-    # The first reading's own failure stands where the second does no better.
-    assert found.status == "forbidden" or name in ONLY_IN_SECOND_READING, found.failures()
-
-
-ONLY_IN_SECOND_READING = {
-    *("other_name_unseen", "draft_then_built_in", "table_in_registry", "table_by_alias"),
-}
+    assert found.status == "forbidden", found.failures()
 
 
 @pytest.mark.parametrize("name", KEEPS)

@@ -1,5 +1,6 @@
 """Decides which exercise, if any, a use of something forbidden belongs to."""
 
+import ast
 import gc
 from bisect import bisect_right
 from functools import cache, partial, update_wrapper
@@ -60,7 +61,8 @@ class Blame:
             if statement and exercise in self._exercises and exercise not in self._hits:
                 name = root_of(exercise)
                 is_self_test = name in statement.mentions - statement.binds
-                if not is_self_test and self._feeds(statement, namespace, exercise):
+                feeds = not is_self_test and self._feeds(statement, namespace, exercise)
+                if feeds or self._fills_cache(hit, exercise):
                     self._hits[exercise] = hit
         return self._hits
 
@@ -71,6 +73,17 @@ class Blame:
             isinstance(value, list | dict) and id(value) in self._reached(exercise)
             for value in filled
         )
+
+    def _fills_cache(self, hit: Hit, exercise: str) -> bool:
+        """Return whether the hit is in a function of the answer's that keeps results for later."""
+        function = self._statement_at(hit.place) if hit.place else None
+        if function is None or not function.defines or function not in self._needs(exercise):
+            return False
+        kept = function.inner.declared | (function.inner.changed & function.reads[1])
+        program = self._project.program(self._path_of(function.place[0]))
+        data = (program.answer(name) for name in kept) if program else ()
+        decorators = map(ast.unparse, getattr(function.node, "decorator_list", ()))
+        return any(s and not s.imports for s in data) or any("cache" in d for d in decorators)
 
     def belongs(self, exercise: str, stack: list[CodeType]) -> bool:
         """Return whether the student's code on the stack, outermost first, runs for the exercise.

@@ -15,6 +15,7 @@ from grader.program.parsing import label
 from grader.program.project import Project, member, root_of
 from grader.program.slicing import Program
 from grader.program.statements import Function, Statement
+from grader.program.tidiness import lists_names
 from grader.sandbox.guest import debugging, magics
 from grader.sandbox.guest.blame import Blame
 from grader.sandbox.guest.folder import Folder, given_folder
@@ -81,6 +82,7 @@ class Loader:
                 blame.adopt(name, self._modules[path], answers.get(name))
         self._rules.belongs = blame.belongs
         slices, own = self._slices.values(), self._project.module_names
+        listed = any(lists_names(part.program) for part in slices)
         told = {trouble.place for trouble in broken.values()}
         troubles = (t for s in slices for t in s.report(self._exercises, self._needs, own))
         unused = (s.place for part in slices for s in part.left_out() if s.calls and not s.defines)
@@ -91,7 +93,7 @@ class Loader:
             blame.hits(),
             [trouble for trouble in troubles if trouble.place not in told][:_MAX_REPORTED],
             list(unused)[:_MAX_REPORTED],
-            partial=any(part.is_partial(own) for part in slices),
+            partial=any(part.is_partial(own, listed) for part in slices),
         )
 
     def _import_modules(self) -> dict[str, Trouble]:

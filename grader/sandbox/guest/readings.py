@@ -107,10 +107,14 @@ class Slice:
             if affected and not cannot_matter(statement, program, own):
                 yield Trouble("left_out", statement.place, "", affected)
 
-    def is_partial(self, own: Container[str]) -> bool:
-        """Return whether Python's own reading may differ. `own` names the folder's modules."""
+    def is_partial(self, own: Container[str], listed: bool) -> bool:
+        """Return whether Python's own reading may differ.
+
+        `own` names the student's modules. With `listed`, some code looks through their names.
+        """
         return (
             self._overruled
+            or (listed and bool(self.left_out()))
             or any(statement.guarded for statement in self.begun)
             or any(not statement.error for statement in self.troubles)
             or not all(cannot_matter(statement, self.program, own) for statement in self.left_out())
