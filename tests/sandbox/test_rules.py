@@ -172,6 +172,10 @@ KEEPS = {
     "handler": answer(
         "double", "try: x.absent\nexcept AttributeError: y = 2\n" + "y += 0\n" * 9 + "return x * y"
     ),
+    "without_gradients": (
+        "puzzle",
+        f"{HEAD}@torch.no_grad()\n{function('puzzle', MODEL['puzzle'])}",
+    ),
     "loop_at_top_level": answer("double", "x * K[2]", "K = [n for n in range(3)]"),
     "loop_in_other_method": layer("return self.w @ x"),
 }

@@ -7,14 +7,22 @@ import sys
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from types import FunctionType, ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 import torch.utils._device
 
+
+class Key(NamedTuple):
+    """A rule of one exercise."""
+
+    exercise: str
+    rule: str
+
+
 # Is told the rules that name what is called, the wrapper or class, and the arguments.
-type Report = Callable[[list[str], object, tuple[Any, ...]], None]
+type Report = Callable[[list[Key], object, tuple[Any, ...]], None]
 
 
 def resolve(name: str) -> Any:
@@ -55,16 +63,16 @@ def callables(name: str) -> list[Any]:
 class Guards:
     """Wraps what `names` maps to rules. A call is reported while one of its rules is `active`."""
 
-    def __init__(self, names: Mapping[str, list[str]], report: Report) -> None:
-        self.active: frozenset[str] = frozenset()
+    def __init__(self, names: Mapping[str, list[Key]], report: Report) -> None:
+        self.active: frozenset[Key] = frozenset()
         self.originals: dict[object, Any] = {}  # by wrapper
-        self.classes: dict[type, list[str]] = {}
-        self.sealed: dict[str, list[str]] = defaultdict(list)  # methods that take no wrapper
+        self.classes: dict[type, list[Key]] = {}
+        self.sealed: dict[str, list[Key]] = defaultdict(list)  # methods that take no wrapper
         self._report = report
         # `with torch.device(...)` knows the factories by identity, and caches them on first use.
         torch.utils._device._device_constructors()
-        functions: dict[int, tuple[Any, list[str]]] = {}
-        methods: list[tuple[object, str, list[str]]] = []
+        functions: dict[int, tuple[Any, list[Key]]] = {}
+        methods: list[tuple[object, str, list[Key]]] = []
         for name, rules in names.items():
             path, _, last = name.rpartition(".")
             if isinstance(owner := _owner(path), type) or owner is torch._VF:
@@ -77,7 +85,7 @@ class Guards:
             self._wrap_method(owner, last, rules)
         self._wrap_operators(names)
 
-    def _wrap_functions(self, found: dict[int, tuple[Any, list[str]]], packages: set[str]) -> None:
+    def _wrap_functions(self, found: dict[int, tuple[Any, list[Key]]], packages: set[str]) -> None:
         wrappers = {}
         for key, (target, rules) in found.items():
             if not isinstance(target, type):
@@ -90,7 +98,7 @@ class Guards:
                 held = vars(module)
                 held |= {key: wrappers[id(v)] for key, v in held.items() if id(v) in wrappers}
 
-    def _wrap_method(self, owner: Any, name: str, rules: list[str]) -> None:
+    def _wrap_method(self, owner: Any, name: str, rules: list[Key]) -> None:
         if isinstance(owner, type):  # on the class that defines it, if that can be changed
             definer = next((base for base in owner.__mro__ if name in vars(base)), owner)
             owner = definer if isinstance(vars(definer).get(name), classmethod) else owner
@@ -104,7 +112,7 @@ class Guards:
         except TypeError:  # as with NumPy's arrays
             self.sealed[f"{owner.__name__}.{name}"] += rules
 
-    def _wrapper(self, original: Any, rules: list[str], kind: type | None = None) -> Any:
+    def _wrapper(self, original: Any, rules: list[Key], kind: type | None = None) -> Any:
         @functools.wraps(original)
         def wrapper(*args: Any, **kwargs: Any) -> Any:
             if not self.active.isdisjoint(rules):
@@ -116,9 +124,9 @@ class Guards:
         self.originals[wrapper] = original
         return wrapper
 
-    def _wrap_operators(self, names: Mapping[str, list[str]]) -> None:
+    def _wrap_operators(self, names: Mapping[str, list[Key]]) -> None:
         """See calls such as `torch.ops.aten.gather`, whose objects are made on first use."""
-        operators: dict[str, list[str]] = defaultdict(list)
+        operators: dict[str, list[Key]] = defaultdict(list)
         for name, rules in names.items():
             owner, _, last = name.rpartition(".")
             if owner in ("torch", "torch.Tensor", "torch.nn.functional"):

@@ -20,6 +20,7 @@ import torch
 from grader.course.assignment import Exercise, Settings
 from grader.program.statements import nested
 from grader.sandbox.guest import guards, synonyms, watching
+from grader.sandbox.guest.guards import Key
 from grader.sandbox.loading import ALLOW, NO_LOOPS
 from grader.sandbox.protocol import Hit, Place
 
@@ -32,7 +33,7 @@ _APPLIERS = (map, filter, functools.reduce, functools.partial)
 # These compute nothing, so `allow` need not list them.
 _DESCRIPTIONS = {
     *("size", "dim", "ndimension", "numel", "nelement", "stride", "is_floating_point"),
-    *("is_tensor", "is_contiguous", "Size", "device", "dtype", "finfo", "iinfo"),
+    *("is_tensor", "is_contiguous", "Size", "device", "dtype", "finfo", "iinfo", "no_grad"),
 }
 _MAX_PASSED = 1000
 
@@ -57,13 +58,13 @@ class Rules:
         self.top_level_hits: dict[tuple[str, Place], tuple[Hit, dict[str, Any]]] = {}
         self._hit: Hit | None = None
         self._current: str | None = None
-        # A guard knows its rules as "exercise rule", since exceptions differ between exercises.
-        self._keys: dict[str | None, frozenset[str]] = defaultdict(frozenset)
-        names: dict[str, list[str]] = defaultdict(list)
+        self._passed: set[tuple[str | None, type]] = set()  # classes, by exercise
+        self._keys: dict[str | None, frozenset[Key]] = defaultdict(frozenset)
+        names: dict[str, list[Key]] = defaultdict(list)
         for name, exercise in self.exercises.items():
             for rule, found in _forbidden(exercise):
-                names[found].append(f"{name} {rule}")
-                self._keys[name] |= {names[found][-1]}
+                names[found].append(key := Key(name, rule))
+                self._keys[name] |= {key}
         self._keys[None] = frozenset().union(*self._keys.values())
         self._products = names.get("numpy.ndarray.__matmul__", [])
         self._allowed = {
@@ -98,12 +99,17 @@ class Rules:
 
     def unguarded(self, value: Any) -> Any:
         """Return an argument that is free to use, also when the answer keeps it for later."""
+        if isinstance(value, type):
+            self._passed.add((self._current, value))
+        return self._original(value)
+
+    def _original(self, value: Any) -> Any:
         return self._guards.originals.get(value, value) if type(value) is FunctionType else value
 
     def inherited(self, exercise: str, kind: type) -> str | None:
         """Return the exercise's rule that forbids the class or one of its bases."""
         keys = (key for base in kind.__mro__ for key in self._guards.classes.get(base, ()))
-        return next((key.rpartition(" ")[2] for key in keys if key in self._keys[exercise]), None)
+        return next((key.rule for key in keys if key in self._keys[exercise]), None)
 
     def _interest(self, exercise: str | None) -> watching.Interest:
         keys = self._keys[exercise]
@@ -115,7 +121,7 @@ class Rules:
             products=any(key in keys and not _batched_only(key) for key in self._products),
         )
 
-    def _on_guard(self, keys: list[str], called: object, args: tuple[Any, ...]) -> None:
+    def _on_guard(self, keys: list[Key], called: object, args: tuple[Any, ...]) -> None:
         if self._hit is None and (frame := self._caller()):
             batched = any(isinstance(a, torch.Tensor | np.ndarray) and a.ndim > 2 for a in args)
             self._note([k for k in keys if batched or not _batched_only(k)], frame, called)
@@ -127,17 +133,17 @@ class Rules:
             called = first
         while type(called) is functools.partial:
             called = called.func
-        called = self.unguarded(called.__func__ if type(called) is MethodType else called)
+        called = self._original(called.__func__ if type(called) is MethodType else called)
         if (name := _library_name(called)) and (frame := self._caller()):
             keys = [key for key in self._guards.sealed.get(name, ()) if not _batched_only(key)]
             if name.rpartition(".")[2] not in _DESCRIPTIONS and not name.endswith("__"):
                 identity = _identity(called)
-                keys += [f"{e} {ALLOW}" for e, ok in self._allowed.items() if identity not in ok]
+                keys += [Key(e, ALLOW) for e, ok in self._allowed.items() if identity not in ok]
             self._note(keys, frame, called)
 
     def _on_loop(self) -> None:
-        if self._hit is None and (frame := self._caller()):
-            self._note([f"{self._current} {NO_LOOPS}"], frame, None)
+        if self._hit is None and self._current and (frame := self._caller()):
+            self._note([Key(self._current, NO_LOOPS)], frame, None)
 
     def _on_product(self) -> None:
         if self._hit is None and (frame := self._caller()):
@@ -150,11 +156,10 @@ class Rules:
             frame = frame.f_back
         return frame if frame and frame.f_code.co_filename in self.files else None
 
-    def _note(self, keys: Iterable[str], frame: FrameType, called: object) -> None:
+    def _note(self, keys: Iterable[Key], frame: FrameType, called: object) -> None:
         place = (frame.f_code.co_filename, frame.f_lineno)
         name = "@" if called is None else str(getattr(called, "__name__", ""))[:100]
-        for key in keys:
-            exercise, _, rule = key.rpartition(" ")
+        for exercise, rule in keys:
             hit = Hit(rule, place, "@" if name.endswith("matmul__") else name.partition(".")[0])
             if self._current is None:
                 tops = (f for f in self._stack(frame) if f.f_code.co_name == "<module>")
@@ -175,11 +180,13 @@ class Rules:
 
     def _was_passed(self, entry: FrameType, called: object) -> bool:
         """Return whether the test passed it in, within a list or a dict too."""
+        if isinstance(called, type) and (self._current, called) in self._passed:
+            return True
         code, variables = entry.f_code, entry.f_locals
         count = code.co_argcount + code.co_kwonlyargcount + (code.co_flags & 0xC).bit_count()
         values = [variables.get(name) for name in code.co_varnames[:count]]
         for value in values:
-            if self.unguarded(value) is self.unguarded(called):
+            if self._original(value) is self._original(called):
                 return True
             if isinstance(value, list | tuple | dict) and len(values) < _MAX_PASSED:
                 values += value.values() if isinstance(value, dict) else value
@@ -204,16 +211,15 @@ def _forbidden(exercise: Exercise) -> Iterator[tuple[str, str]]:
             yield from ((rule, name) for name in (rule, *found))
 
 
-def _batched_only(key: str) -> bool:
-    return key.endswith(f" {synonyms.BATCHED_ONLY}")
+def _batched_only(key: Key) -> bool:
+    return key.rule == synonyms.BATCHED_ONLY
 
 
 def _library_name(called: Any) -> str | None:
     """Return the qualified name of a function, method or class of torch or NumPy."""
-    if isinstance(called, torch.nn.Module):  # building it was the call that counts
-        return None
     module, name = _identity(called)
-    if module.partition(".")[0] not in ("torch", "numpy"):
+    # An object without a name, such as a layer: building it was the call that counts.
+    if not name or module.partition(".")[0] not in ("torch", "numpy"):
         return None
     return str(getattr(called, "__qualname__", name))
 
