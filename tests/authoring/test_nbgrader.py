@@ -6,7 +6,7 @@ import sys
 
 import pytest
 from nbgrader_sample import BESIDE, CELLS, answer, cell, checks, filled_in, notebook, prose
-from publishing import contents
+from publishing import contents, run
 from support import grader, write
 
 from grader.authoring.nbgrader.convert import convert
@@ -95,6 +95,15 @@ def test_what_is_not_carried_over_is_listed_and_keeps_its_points(tmp_path, cells
     made = converted(tmp_path, [DOUBLE, WORKS, *cells])
     assert says in " ".join(made.notes)
     assert sum(question.points for question in made.assignment.questions.values()) == by_hand
+
+
+def test_a_test_draws_the_random_numbers_that_it_drew_in_the_notebook(tmp_path):
+    given = cell("import random\nrandom.seed(1)\nunused = random.random()\nx = random.random()")
+    cells = [given, DOUBLE, checks("t", 1, "assert round(double(x), 4) == 1.6949")]
+    assignment = converted(tmp_path, cells).assignment
+    test = (assignment.folder / "tests/test_double.py").read_text()
+    done = run(sys.executable, "-c", f"{test}test_double()", cwd=assignment.staff_folder)
+    assert done.returncode == 0, done.stderr
 
 
 def test_a_file_that_only_hidden_tests_use_stays_with_the_staff(tmp_path):

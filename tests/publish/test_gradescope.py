@@ -227,7 +227,8 @@ def test_the_limit_counts_a_page_once_until_a_fork_writes_to_it(fork_does, fits,
     forks = (
         "import os, time\ndata = bytearray(b'x') * 100_000_000\n"
         "if os.fork():\n    os.wait()\nelse:\n"
-        f"    {'os.setuid(65534)' * other_user}\n    {fork_does}\n    time.sleep({0.3 if fits else 30})"
+        f"    {'os.setuid(65534)' * other_user}\n"
+        f"    {fork_does}\n    time.sleep({0.3 if fits else 30})"
     )
     script = (
         "import subprocess, sys\nfrom grader.publish.memory_guard import memory_limit\n"

@@ -2,6 +2,7 @@
 
 import ast
 import dis
+import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,6 +13,8 @@ from grader.authoring.nbgrader.cells import Cell, Line, Region
 
 _LOADS = ("LOAD_NAME", "LOAD_GLOBAL", "LOAD_FROM_DICT_OR_GLOBALS", "DELETE_NAME")
 _DISPLAYS = ("print", "pprint", "display", "plt", "ax", "sns")
+# Of a function that is called. A class counts, since a new layer draws its weights.
+_DRAWS = re.compile(r"rand|normal|uniform|bernoulli|multinomial|shuffle|(^|\.)[A-Z]\w*$")
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +69,20 @@ class Statement:
             case ast.Expr() | ast.Assert() | ast.Delete():
                 return set()
         return set() if self.is_definition else self.reads
+
+    @cached_property
+    def seeder(self) -> str:
+        """The function with which it seeds random numbers, if it does."""
+        match self.node:
+            case ast.Expr(ast.Call(function)) if "seed" in (name := ast.unparse(function)):
+                return name
+        return ""
+
+    @cached_property
+    def may_draw(self) -> bool:
+        """Whether it may draw random numbers."""
+        calls = (ast.unparse(n.func) for n in ast.walk(self.node) if isinstance(n, ast.Call))
+        return not (self.is_definition or self.seeder) and any(map(_DRAWS.search, calls))
 
     def text(self, *regions: Region | None) -> str:
         """Return its source with its comments: the lines of those regions, or else all."""
@@ -135,12 +152,23 @@ class Flow:
             if (user := pending.pop()) in found:
                 continue
             found.add(user)
-            for name in () if opaque(user) else user.reads:
+            if opaque(user):
+                continue
+            if user.may_draw:
+                pending += (s for s in self._since_seeding(user) if s.seeder or changes(s))
+            for name in user.reads:
                 if source := self.source_of(name, user):
                     pending.append(source)
                     if not (source.is_import or source.is_definition or opaque(source)):
                         pending += filter(changes, self._changers(name, source, user))
         return sorted(found, key=lambda statement: statement.place)
+
+    def _since_seeding(self, user: Statement) -> list[Statement]:
+        """Return the latest seeds before a statement, and the assignments that drew since."""
+        earlier = [other for other in self.statements if other.place < user.place]
+        seeds = list({other.seeder: other for other in earlier if other.seeder}.values())
+        since = earlier[max(map(earlier.index, seeds), default=len(earlier)) :]
+        return seeds + [s for s in since if s.may_draw and isinstance(s.node, ast.Assign)]
 
     def _changers(self, name: str, source: Statement, user: Statement) -> Iterator[Statement]:
         names = {name}  # and whatever is made from it, such as an optimizer

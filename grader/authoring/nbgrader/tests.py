@@ -35,7 +35,7 @@ class CellTest:
             return not statement.is_import
         # In a student's notebook, a variable that is bound again has lost this value by the end.
         lasts = statement.is_definition or not rebound(statement, self._flow)
-        return lasts and statement in self._in_module
+        return lasts and statement in self._in_module and not statement.seeder
 
     @property
     def answers(self) -> dict[str, Statement]:

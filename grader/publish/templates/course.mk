@@ -14,12 +14,12 @@ CPU_INDEX ?= https://download.pytorch.org/whl/cpu
 GRADER := $(VENV)/bin/grader
 READY := $(VENV)/.has-requirements
 
-TARGETS := all help setup check watch notebook list hint doctor submit \
-	grade verify release gradescope $(MORE_TARGETS)
+TAKE_WORDS := check watch hint notebook submit grade verify release gradescope
+TARGETS := all help setup list doctor $(TAKE_WORDS) $(MORE_TARGETS)
 .PHONY: $(TARGETS)
 
 # `make check 2.3 jacobian` stands for `make check ASSIGN=2.3 EXERCISE=jacobian`.
-ifneq ($(filter check watch hint notebook submit grade verify gradescope,$(firstword $(MAKECMDGOALS))),)
+ifneq ($(filter $(TAKE_WORDS),$(firstword $(MAKECMDGOALS))),)
 WORDS := $(filter-out $(TARGETS),$(MAKECMDGOALS))
 endif
 ifeq ($(wildcard $(ROOT)assignments/$(firstword $(WORDS))/assignment.toml),)

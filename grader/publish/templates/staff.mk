@@ -13,7 +13,7 @@ verify: $(READY)
 	@$(GRADER) verify $(ID) $(if $(STRENGTH),--strength)
 
 release: $(READY)
-	@$(GRADER) release "$$DIR" $(ID)
+	@$(GRADER) release "$$DIR" $(ID) $(wordlist 2,$(words $(NAMED)),$(NAMED))
 
 gradescope: $(READY)
 	@$(GRADER) gradescope $(ID)
