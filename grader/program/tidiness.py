@@ -78,6 +78,8 @@ def cannot_matter(statement: Statement, program: Program, own: Container[str]) -
             return program.source.cells[0].number is None  # a notebook does run these
         case ast.FunctionDef() | ast.Assign() if statement.inert:
             return bool(statement.binds) and unrivalled
+        case ast.Expr(ast.Call(ast.Attribute(ast.Call(ast.Name("get_ipython"))))):
+            return not statement.star  # of the magics, only `%run` does anything
         case ast.Expr(ast.Call(ast.Name("print"), arguments)):
             parts = (node for argument in arguments for node in ast.walk(argument))
             return all(isinstance(node, _ONLY_READS) for node in parts) and (

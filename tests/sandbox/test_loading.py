@@ -356,6 +356,10 @@ def test_scratch_work_costs_neither_points_nor_waiting(results, name):
     assert not [note for note in results[name].notes if "failed" in note.text]
 
 
+def test_magics_get_no_note(results):
+    assert not results["magics"].notes
+
+
 def test_a_note_names_what_was_not_run(results):
     [note] = results["trains"].notes
     assert (note.location.line, note.warning) == (6, False)

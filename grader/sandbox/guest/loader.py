@@ -85,7 +85,7 @@ class Loader:
         listed = any(lists_names(part.program) for part in slices)
         told = {trouble.place for trouble in broken.values()}
         troubles = (t for s in slices for t in s.report(self._exercises, self._needs, own))
-        unused = (s.place for part in slices for s in part.left_out() if s.calls and not s.defines)
+        unused = (s.place for part in slices for s in part.left_out() if _does_work(s))
         return Loaded(
             self._attempted,
             answers,
@@ -196,3 +196,8 @@ class Loader:
             return None
         found = (part.troubles.get(statement) for part in self._slices.values())
         return next(filter(None, found), None)
+
+
+def _does_work(statement: Statement) -> bool:
+    """Return whether the student may wonder why it did not run."""
+    return bool(statement.calls) and not (statement.defines or "get_ipython" in statement.mentions)
