@@ -1,3 +1,5 @@
+import importlib.util
+import inspect
 import os
 import re
 import shlex
@@ -8,6 +10,7 @@ from decimal import Decimal
 
 import msgspec
 import pytest
+from hypothesis.internal.conjecture import providers
 from in_process.courses import (
     INSTALLED,
     PACKAGE,
@@ -256,6 +259,41 @@ def test_adapters_and_snapshots_pass_and_fail_as_under_plain_pytest(engine, cour
     result = assert_as_plain_pytest(engine, assignment, submission, tmp_path / "x")
     assert scores(result) == [4, Decimal(3), 2]
     engine.prove(assignment)
+
+
+def test_a_suite_may_have_any_name_and_plugins_and_be_hidden_altogether(engine, tmp_path):
+    files = {
+        "assignments/1/assignment.toml": """
+            title = "Source layout"
+            module = "src/acme/ops.py"
+            requires = ["pytest-timeout"]
+            exercises.twice = { points = 1, in_process = "tests.py --timeout 200", no_loops = true }
+            """,
+        "assignments/1/setup.py": "setup(name='acme-x')",
+        "assignments/1/src/acme/__init__.py": "import importlib.metadata as m; m.version('acme-x')",
+        "assignments/1/src/acme/ops.py": "def twice(x): ...",
+        "solutions/1/src/acme/ops.py": "def twice(x): return 2 * x",
+        "solutions/1/tests.py": """
+            import time
+            from hypothesis import given, settings, strategies
+            from acme.ops import twice
+
+            @settings(deadline=1, max_examples=3)
+            @given(strategies.integers())
+            def test_twice(x):
+                time.sleep(0.01)
+                assert twice(x) == x + x and settings.default.derandomize
+            """,
+    }
+    assignment = Course(write(tmp_path, files)).assignment("1")
+    for body, status in {"x + x": "passed", "sum(x for _ in 'ab')": "forbidden"}.items():
+        result = engine.judge(assignment, Submission.of("ops.py", f"def twice(x): return {body}"))
+        assert (result.suites, statuses(result)) == (("public", "hidden"), {"test_twice": status})
+
+
+def test_hypothesis_still_has_the_internals_that_are_replaced():
+    assert importlib.util.find_spec("hypothesis.extra._patching")
+    assert "is_local_module_file(" in inspect.getsource(providers._get_local_constants)
 
 
 @pytest.mark.parametrize(

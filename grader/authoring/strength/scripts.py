@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain, product, zip_longest
 from pathlib import PurePosixPath
+from types import FunctionType
 from typing import Any, NamedTuple
 
 import torch
@@ -73,7 +74,9 @@ class Script:
             results.append(Stop(f"raises {error.raised.name}", on_purpose))
         except Interrupted as interruption:
             results.append(Stop(interruption.failure.cause))
-        return [map_leaves(_plain, result) for result in results]
+        plain = [map_leaves(_plain, result) for result in results]
+        is_probe = not self.shown_as and isinstance(self.steps[0].target, FunctionType)
+        return [*map(_without_names, plain)] if is_probe else plain
 
     def source(self, count: int) -> str:
         """Return the first `count` steps as code."""
@@ -87,6 +90,13 @@ class Script:
 
 def _plain(value: object) -> object:
     return f"<{type_name(value)}>" if isinstance(value, Opaque) else value
+
+
+def _without_names(result: object) -> object:
+    """Drop the names that a probe returns, such as of the functions that ran: they tell how."""
+    if isinstance(result, set | list) and all(isinstance(item, str) for item in result):
+        return []
+    return [*map(_without_names, result)] if isinstance(result, list | tuple) else result
 
 
 def _keys_in(exchange: Exchange) -> tuple[int, ...]:

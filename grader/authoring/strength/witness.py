@@ -31,6 +31,7 @@ class Witness:
     special: str  # what sets the input apart from the tests' own; empty if it is one of them
     model: str
     mutant: str
+    only_tracking: bool = False  # the values agree, and requires_grad does not
 
 
 def find_witnesses(
@@ -49,12 +50,15 @@ def find_witnesses(
         varied = chain.from_iterable(zip_longest(*map(inputs.varied, given)))
         chosen = in_time(islice(chain(given, filter(None, varied)), _MAX_SCRIPTS))
         expected = [(s, results) for s in chosen if (results := _expect(s, suite, sandbox))]
-    found = {}
+    found: dict[Mutant, Witness] = {}
     for mutant in in_time(mutants):
         with suite.sandbox(mutant.within(model)) as sandbox:
             witnesses = (_compare(*pair, suite, sandbox) for pair in in_time(expected))
-            if witness := next(filter(None, witnesses), None):
-                found[mutant] = witness
+            for witness in filter(None, witnesses):
+                found.setdefault(mutant, witness)
+                if not witness.only_tracking:
+                    found[mutant] = witness
+                    break
     return found
 
 
@@ -76,13 +80,14 @@ def _compare(script: Script, results: list[Any], suite: Suite, sandbox: Sandbox)
 
     for count, (expected, actual) in enumerate(zip(results, script.run(suite, sandbox)), 1):
         if found := first_difference(actual, expected, tolerance):
-            shown = (
+            model, mutant = (
                 f"{found.path} = {short(value)}".removeprefix(" = ")
                 for value in (found.expected, found.actual)
             )
-            return Witness(script.source(count), script.special, *shown)
+            return Witness(script.source(count), script.special, model, mutant)
         if _tracking(actual) != _tracking(expected):
-            return Witness(script.source(count), script.special, short(expected), short(actual))
+            both = short(expected), short(actual)
+            return Witness(script.source(count), script.special, *both, only_tracking=True)
     return None
 
 

@@ -30,13 +30,13 @@ def describe(strength: Strength) -> list[str]:
 
 
 def _gaps_of_a_line(gaps: list[Gap]) -> Iterator[str]:
-    for gap in gaps[:_SHOWN_FOR_A_LINE]:
+    for gap in sorted(gaps, key=lambda gap: gap.witness.only_tracking)[:_SHOWN_FOR_A_LINE]:
         mutant, witness = gap.mutant, gap.witness
         yield f"\n{_where(mutant)}"
         yield indent(dedent(mutant.old), "  - ")
         yield indent(dedent(mutant.new), "  + ")
         occasion = f"with {witness.special}" if witness.special else "in a call that a test makes"
-        yield f"  It differs {occasion}:"
+        yield f"  {'Only requires_grad' if witness.only_tracking else 'It'} differs {occasion}:"
         yield indent(witness.calls, "    ")
         yield f"    model:  {witness.model}\n    edited: {witness.mutant}"
     if (more := len(gaps) - _SHOWN_FOR_A_LINE) > 0:

@@ -2,11 +2,12 @@
 
 import configparser
 import re
+import shlex
 import tomllib
 from collections.abc import Iterator
 from contextlib import suppress
 from importlib.metadata import distribution
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 from msgspec.structs import replace
 lazy from packaging.requirements import Requirement
@@ -33,12 +34,7 @@ def staff_layout(assignment: Assignment, hidden: bool) -> Layout:
     """Return the public folder, and for the hidden suite the tests of solutions/ over it."""
     own = paths = staff_files(assignment)
     if hidden:
-        own = {
-            name: path
-            for name, path in tree(assignment.staff_folder).items()
-            if not is_handed_in(assignment, name)
-            if is_test(assignment, name) or _steers_pytest(name)
-        }
+        own = _hidden_files(assignment)
     # The judge's own suites hold expected values, and the settings hold rubrics.
     withheld = {"assignment.toml"}
     if any(exercise.in_process is None for exercise in assignment.exercises.values()):
@@ -49,6 +45,24 @@ def staff_layout(assignment: Assignment, hidden: bool) -> Layout:
     beside = {f"site/{path.name}": path.read_bytes() for path in assignment.shared_modules}
     sources = frozenset(name for name in own if name in files)
     return Layout(files, sources, beside | dict(_metadata(files)), _plugins(assignment))
+
+
+def _hidden_files(assignment: Assignment) -> dict[str, Path]:
+    """Return the files of solutions/ that are tests, by their names or by the arguments."""
+    paths = tree(assignment.staff_folder)
+    answers = [name for name in paths if is_handed_in(assignment, name)]
+    words = (w for e in assignment.exercises.values() for w in shlex.split(e.in_process or ""))
+    named = {word.partition("::")[0].rstrip("/") for word in words}
+    # A folder that holds part of the model may hold its helpers too.
+    named = {path for path in named if not any(f"{n}/".startswith(f"{path}/") for n in answers)}
+    return {
+        name: path
+        for name, path in paths.items()
+        if name not in answers
+        if is_test(assignment, name)
+        or _steers_pytest(name)
+        or any(f"{name}/".startswith(f"{start}/") for start in named)
+    }
 
 
 def laid_over(assignment: Assignment, submission: Submission, layout: Layout) -> Submission:

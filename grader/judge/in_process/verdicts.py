@@ -44,6 +44,8 @@ def judge(sitting: Sitting, baseline: Baseline, suite: Suite) -> Findings:
             examination.run(part, cases)
     begun -= set(examination.untouched(baseline.parts))
     found = Findings(notes=examination.notes(begun))
+    for name in sorted(begun - {case.test.exercise for case in examination.outcomes}):
+        found.notes.append(Note(f"All the tests of {name} are hidden, so nothing checked it here."))
     for case, outcome in examination.outcomes.items():
         if case.test.exercise in begun and not has_passed(outcome):
             miss = examination.miss(case, outcome)
