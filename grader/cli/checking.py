@@ -101,7 +101,7 @@ def _tell_ci(text: str) -> None:
 def _started(assignment: Assignment, options: Options, *, repeated: bool) -> Checker:
     for name in options.exercises:
         assignment.exercise(name)
-    checker = Checker(options.device, options.public, options.debug, repeated)
+    checker = Checker(options.device, public=options.public, debug=options.debug, repeated=repeated)
     checker.start(assignment)
     return checker
 

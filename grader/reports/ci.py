@@ -9,7 +9,7 @@ import secrets
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from xml.etree import ElementTree
+lazy from xml.etree import ElementTree
 
 from grader.course import Assignment
 from grader.reports.grids import side_by_side

@@ -116,11 +116,12 @@ class Report:
         for status, name, points, words in rows:
             row = f" {name}  {points.rjust(width - len(name))}  "
             line = plain(row, "dim" if status == "not_attempted" else "")
-            line = Text.assemble(self._screen.mark(status), line, plain(words, "dim"))
-            if line.cell_len > self._screen.width:
-                line.truncate(self._screen.width - 3)
-                line.append("...", "dim")
-            self._screen.lines([line])
+            line, said = Text.assemble(self._screen.mark(status), line), plain(words, "dim")
+            if line.cell_len + said.cell_len > self._screen.width and status == "failed":
+                said = self._screen.wrap(said, min(line.cell_len + 4, self._screen.width - 10))[0]
+                said.rstrip()
+                said.append(" ...")
+            self._screen.lines([Text.assemble(line, said)])
 
     def _failures(self, exercise: ExerciseResult) -> None:
         screen = self._screen

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
@@ -53,15 +53,19 @@ class Work:
         return {name: bool(text) for name, text in answers.items()}
 
 
-@dataclass
 class Checker:
-    """Keeps an engine for as long as an assignment's tests stay the same."""
+    """Holds an engine: its own if checks are `repeated`, and else the server that stays warm."""
 
-    device: str = "auto"
-    public: bool = False
-    debug: bool = False
-    repeated: bool = False  # it checks many times; else it borrows the server that stays warm
-    _engine: Engine | WarmEngine | None = field(default=None, init=False)
+    def __init__(
+        self,
+        device: str = "auto",
+        *,
+        public: bool = False,
+        debug: bool = False,
+        repeated: bool = False,
+    ) -> None:
+        self._device, self._public, self._debug, self._repeated = device, public, debug, repeated
+        self._engine: Engine | WarmEngine | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -71,11 +75,14 @@ class Checker:
 
     def start(self, assignment: Assignment) -> Engine | WarmEngine:
         """Return the engine, without waiting for it to load torch."""
-        if self._engine is None and (self.repeated or self.debug):
+        if self._engine is None and (self._repeated or self._debug):
             self._engine = Engine(
-                device=self.device, public_only=self.public, warm=self.repeated, debug=self.debug
+                device=self._device,
+                public_only=self._public,
+                warm=self._repeated,
+                debug=self._debug,
             )
-        self._engine = self._engine or WarmEngine(device=self.device, public_only=self.public)
+        self._engine = self._engine or WarmEngine(device=self._device, public_only=self._public)
         self._engine.prepare(assignment)
         return self._engine
 
@@ -92,8 +99,8 @@ class Checker:
         judged = (*exercises, *(helper for name in exercises for helper in helpers[name]))
         job = Job(
             work.submission,
-            exercises if self.debug else judged,
-            simulate=not self.debug,
+            exercises if self._debug else judged,
+            simulate=not self._debug,
             printed=len(exercises) == 1,
         )
 
@@ -115,7 +122,7 @@ class Checker:
         assignment, engine = work.assignment, self.start(work.assignment)
         task = search_task(assignment, work.submission, result, names, stop)
         found: dict[str, Suspect] = {}
-        if task and not self.debug:
+        if task and not self._debug:
             with suppress(GraderFault):  # advice is never worth a result
                 found = engine.run(assignment, task)
         engine.rest()

@@ -186,8 +186,10 @@ def session(make_course):
     """What each of these cells printed, in a kernel that is used as people use one."""
     sources = {
         "import": "import grader",
-        "wrong": "def double(x):\n    return x[5]",
+        "wrong": "def double(x):\n    return 2 * x[5]",
         "failed": 'grader.check("1", "double")',
+        "hint": 'for _ in range(3): grader.hint("1", "double")',
+        "device": 'grader.check("1", device="gpu")',
         "typo": "def double(x)\n    return 2 * x",
         "stray": "print('a' +",
         "helper": "%%writefile tools.py\nTWO = 2",
@@ -206,7 +208,14 @@ def session(make_course):
 
 def test_inline_names_the_cell_by_its_count(session):
     assert "IndexError" in session["failed"]
-    assert "In [2], line 2  return x[5]" in session["failed"]
+    assert "In [2], line 2  return 2 * x[5]" in session["failed"]
+
+
+def test_inline_gives_the_suspect_and_the_hints(session):
+    assert "likely mistake:\n    In [2], line 2" in session["failed"]
+    assert 'Hint: grader.hint("1", "double")' in session["failed"]
+    assert session["hint"].count("return 2 * x\n") == 1
+    assert session["device"].startswith("grader: There is no device 'gpu'.")
 
 
 def test_inline_forgives_what_was_mended(session):

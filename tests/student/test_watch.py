@@ -1,6 +1,7 @@
 """One `grader check --watch`, through the ways in which files get saved."""
 
 import json
+import re
 import signal
 import subprocess
 
@@ -47,6 +48,16 @@ def test_each_save_gives_a_result(make_course):
         uses_helper = "from tools.maths import twice\ndef double(x):\n    return twice(x)\n"
         assert "score: 0/17.5" in save("signs.py", uses_helper)
         assert "score: 10/17.5" in save("tools/maths.py", "def twice(x):\n    return x + x\n")
+
+        slip = save("signs.py", "def double(x):\n    return x - x\n")
+        assert "score: 0/17.5" in slip.partition("likely mistake: signs.py:2")[0]
+        assert (
+            json.loads((folder / "out.json").read_bytes())["exercises"][0]["suspect"]["line"] == 2
+        )
+
+        # The first reading leaves the loop out, and is shown before the second has run.
+        late = "F = [1]\nfor f in [F]:\n    globals()['F'] = [2]\ndouble = lambda x: F[0] * x\n"
+        assert re.findall(r"score: (\d+)", save("signs.py", late)) == ["0", "10"]
 
         assert "SyntaxError" in save("signs.py", "def double(x):\n    return (2 *")
         assert "cannot decode signs.py" in save("signs.py", b"\xff\xfe\0")
