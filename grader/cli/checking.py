@@ -37,8 +37,12 @@ class Options:
     junit: Path | None = None
     course: Path | None = None  # as it was typed
 
+    @property
+    def reports(self) -> list[Path]:
+        return [path for path in (self.json, self.junit) if path]
+
     def __post_init__(self) -> None:
-        for path in filter(None, (self.json, self.junit)):
+        for path in self.reports:
             if path.suffix.lower() in (".py", ".ipynb"):
                 raise Refused(
                     f"A report would overwrite {path}. Name another file for the report; to "
@@ -56,7 +60,7 @@ def watch(assignment: Assignment, options: Options) -> NoReturn:
     with _started(assignment, options, repeated=True) as checker:
         if options.file:
             Work.read(assignment, options.file)  # a mistyped name is wrong use, not a half save
-        watcher = Watcher(assignment, options.file)
+        watcher = Watcher(assignment, options.file, options.reports)
         stream = sys.stderr if options.json == STDOUT else sys.stdout
         for work in watcher:
             problem: Exception | None = None if isinstance(work, Work) else work

@@ -33,13 +33,20 @@ class Work:
     notes: tuple[Note, ...] = ()  # about files that are left out
 
     @classmethod
-    def read(cls, assignment: Assignment, file: Path | None) -> Work:
-        """Return the work in `file`, or else in the assignment's folder."""
+    def read(cls, assignment: Assignment, file: Path | None, less: Collection[Path] = ()) -> Work:
+        """Return the work in `file`, or else in the assignment's folder, `less` some files."""
         file = file or work_file(assignment)
         packed = pack(assignment, file)
         root = file.resolve().parents[packed.submission.main.count("/")]
-        paths = (file, *(root / name for name in packed.files))
-        return cls(assignment, packed.submission, file, paths, tuple(packed.notes))
+        left_out = {path.resolve() for path in less}
+        files = {
+            name: data
+            for name, data in packed.submission.files.items()
+            if root / name not in left_out
+        }
+        paths = (file, *(root / name for name in packed.files if root / name not in left_out))
+        submission = replace(packed.submission, files=files)
+        return cls(assignment, submission, file, paths, tuple(packed.notes))
 
     @property
     def is_usual(self) -> bool:

@@ -21,8 +21,9 @@ _HALF_SAVED_SECONDS = 0.25
 class Watcher:
     """Yields the work as it is now, then after each save; or else why it cannot be read."""
 
-    def __init__(self, assignment: Assignment, file: Path | None) -> None:
-        self._assignment, self._file = assignment, file
+    def __init__(self, assignment: Assignment, file: Path | None, reports: list[Path]) -> None:
+        """`reports` are written by each check, and so are no change to the work."""
+        self._assignment, self._file, self._reports = assignment, file, reports
         self._files = [file] if file else []
         self._latest: object = None
         # It tells another process whether the work that was last yielded has been saved again.
@@ -76,6 +77,6 @@ class Watcher:
         """Wait a moment for a file that is empty, cut short or gone: it is still being saved."""
         with suppress(Refused, OSError):
             if (self._file or work_file(assignment)).stat().st_size:
-                return Work.read(assignment, self._file)
+                return Work.read(assignment, self._file, self._reports)
         time.sleep(_HALF_SAVED_SECONDS)
-        return Work.read(assignment, self._file)
+        return Work.read(assignment, self._file, self._reports)

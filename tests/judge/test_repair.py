@@ -204,8 +204,8 @@ def test_the_run_gives_a_clue_where_no_edit_works(search, said, source):
         # The one edit that would help is a forbidden call.
         "def centre(x):\n    return x - x.sum(1, keepdim=True)",
         # Any of three lines could make up for the sign.
-        "def centre(x):\n    a = x / -6\n    b = a * 2\n    c = b * 3\n"
-        "    return c.sub(c.sum(1, keepdim=True).div(x.shape[1]))",
+        "def centre(x):\n    x = x / -6\n    x = x * 2\n    x = x * 3\n"
+        "    return x.sub(x.sum(1, keepdim=True).div(x.shape[1]))",
     ],
 )
 def test_nothing_is_said_without_good_evidence(search, source):

@@ -40,6 +40,7 @@ def test_list_goes_on_past_damaged_files(make_course):
     answer = "def double(x):\n    return x\n"
     course = make_course({"assignments/1/signs.py": answer, ".progress/1.json": "{"})
     assert "Signs  1 of 3 begun" in grader("list", cwd=course).stdout
+    (course / "assignments/1/signs.py").unlink()
     run = grader("list", cwd=write(course, {"assignments/1/signs.ipynb": "{"}))
     assert run.returncode == 0
     assert "signs.ipynb is not a readable notebook" in run.stdout

@@ -50,7 +50,7 @@ def test_each_save_gives_a_result(make_course):
         assert "score: 10/17.5" in save("tools/maths.py", "def twice(x):\n    return x + x\n")
 
         slip = save("signs.py", "def double(x):\n    return x - x\n")
-        assert "score: 0/17.5" in slip.partition("likely mistake: signs.py:2")[0]
+        assert re.search("score: 0/17.5.*likely mistake: signs.py:2", slip)
         assert (
             json.loads((folder / "out.json").read_bytes())["exercises"][0]["suspect"]["line"] == 2
         )

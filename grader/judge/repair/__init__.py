@@ -3,11 +3,12 @@
 It uses neither the model solution nor a hidden test, and it changes no score.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from time import monotonic
 
 from grader.feedback import clues
+from grader.feedback.runs import Run
 from grader.judge.repair.bench import Bench
 from grader.judge.repair.verdict import Candidate, weigh
 from grader.judge.suite import Suite
@@ -16,6 +17,7 @@ from grader.result import Failure, Suspect
 from grader.sandbox.host.process import Died
 from grader.submission import Submission
 
+_MOST_NODES = 1500  # of syntax, or some 100 lines: the edits grow with the square of it
 _SECONDS_IN_ALL, _SECONDS_EACH = 30, 10  # by the clock
 # Of CPU time for one exercise: for any edit, and then for likely ones while none has worked.
 _QUICK_SECONDS, _PATIENT_SECONDS = 1.3, 3
@@ -41,13 +43,18 @@ def find_suspects(
     return found
 
 
+def _candidates(runs: list[Run], failure: Failure) -> Iterator[Candidate]:
+    room = _MOST_NODES
+    for run in runs:
+        if len(run.nodes) <= room:
+            room -= len(run.nodes)
+            yield from (Candidate(run, edit) for edit in run.edits(failure.location))
+
+
 def _search(bench: Bench, failure: Failure, stop: Callable[[], bool]) -> Suspect | None:
     runs = bench.watch()
     clue = clues.find(runs, failure, bench.exercise)
-    candidates = sorted(
-        (Candidate(run, edit) for run in runs for edit in run.edits(failure.location)),
-        key=lambda candidate: candidate.edit.cost,
-    )
+    candidates = sorted(_candidates(runs, failure), key=lambda candidate: candidate.edit.cost)
     repairs: list[Candidate] = []
     with suppress(Died):  # the deadline has passed
         for candidate in candidates:

@@ -24,6 +24,7 @@ from grader.sandbox.loading import Reading
 from grader.submission import Submission
 
 _READINGS: tuple[Reading, ...] = ("sliced", "whole")
+_MOST_DEFINITIONS = 500
 _CALL_SECONDS = 1.0  # an edit that hangs outside a loop of the student's costs this much
 _LOOP_SECONDS = 0.03  # the least for a `while` loop, which many edits make endless
 
@@ -87,6 +88,7 @@ class Bench:
             for cell in source.cells
             for definition in definitions(cell.text)
         ]
+        runs = runs[-_MOST_DEFINITIONS:]
         functions = [run for run in runs if isinstance(run.definition.node, ast.FunctionDef)]
         sources = [(_key(run), run.statement()) for run in functions]
         self._probe(patching.watch, sources, 5 * self._loop_seconds)

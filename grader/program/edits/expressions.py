@@ -281,7 +281,7 @@ def subscript(node: ast.Subscript, scope: Scope) -> Iterator[Edit]:
         words = words or f"Index with [{', '.join(new)}]."
         return scope.rewrite(node, f"{atom(node.value)}[{', '.join(new)}]", cost, words)
 
-    yield scope.rewrite(node, code(node.value), PLAUSIBLE, "Leave out the index.", "remove")
+    yield scope.rewrite(node, code(node.value), COMMON + 0.5, "Leave out the index.", "remove")
     yield indexed([":", *old], PLAUSIBLE)
     for swapped, words in swaps(old):
         yield indexed(swapped, COMMON, words)

@@ -9,7 +9,6 @@ import sys
 import time
 import warnings
 from collections import defaultdict
-from collections.abc import Iterator
 from functools import cache
 from inspect import CO_GENERATOR
 from types import CodeType, FunctionType
@@ -19,6 +18,7 @@ import numpy as np
 import torch
 
 from grader.program.edits import Kind, Span, span
+from grader.program.statements import nested
 
 type Function = tuple[str, int, str]  # its file, first line and qualified name
 
@@ -75,15 +75,8 @@ def _live() -> dict[Function, list[FunctionType]]:
     return found
 
 
-def _nested(code: CodeType) -> Iterator[CodeType]:
-    yield code
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _nested(constant)
-
-
 def _swap(function: Function, statement: CodeType) -> bool:
-    codes = (c for c in _nested(statement) if (c.co_firstlineno, c.co_qualname) == function[1:])
+    codes = (c for c in nested(statement) if (c.co_firstlineno, c.co_qualname) == function[1:])
     if (code := next(codes, None)) is None or not _live().get(function):
         return False
     for live in _live()[function]:
@@ -94,7 +87,7 @@ def _swap(function: Function, statement: CodeType) -> bool:
         ):
             return False
         _originals[live], live.__code__ = old, code
-    for part in _nested(code):
+    for part in nested(code):
         sys.monitoring.set_local_events(_TOOL, part, sys.monitoring.events.JUMP)
     return True
 
