@@ -101,7 +101,7 @@ def test_addcdiv(compare, device):
     }
     x, above, below = numbers((3, 2, 3), device)
     wide = [numbers(shape, device, float64) for shape in ((3,), (2, 1), (2, 1, 1))]
-    others = [(*wide, -2.0), (x, above * 0, below, 3)]
+    others = [(*wide, -2.0), (x, above * 0, below, 3), (x, above / 1e9, below / 1e9, 1.0)]
     compare("addcdiv", addcdiv, x, above, below + 0.5, 0.5, also=others, mistakes=mistakes)
 
 

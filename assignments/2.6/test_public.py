@@ -112,21 +112,19 @@ def test_fill_missing(compare, device):
 
 
 @pytest.mark.exercise("fill_missing")
-@pytest.mark.parametrize(
-    "tables",
-    [
+def test_fill_missing_odd_columns(compare, device):
+    """Leaves a column of nothing but NaN as it is, and copes with other odd columns."""
+    pairs = [
         ([[nan, 2, 7], [nan, nan, 1]], [[nan, 2, 7], [nan, 2, 1]]),
         ([[-2], [nan], [1], [nan], [1]], [[-2], [0], [1], [0], [1]]),
         ([[5.0, 0, -1]], [[5, 0, -1]]),
-    ],
-    ids=["no numbers", "a mean of 0", "no gaps"],
-)
-def test_fill_missing_odd_columns(compare, device, tables):
-    """Leaves a column of nothing but NaN as it is, and copes with other odd columns."""
-    x, expected = torch.tensor(tables, device=device)
+    ]
+    filled = {len(table): torch.tensor(rows, dtype=float32, device=device) for table, rows in pairs}
     no_mean = "A column of nothing but NaN was filled: it has no mean, so it stays NaN."
-    mistakes = {no_mean: lambda x: expected.nan_to_num(), **FILLING}
-    compare("fill_missing", lambda x: expected, x, vary=False, mistakes=mistakes)
+    mistakes = {no_mean: lambda x: filled[len(x)].nan_to_num(), **FILLING}
+    first, *others = ([torch.tensor(table, device=device)] for table, _ in pairs)
+    options = {"also": others, "vary": False, "mistakes": mistakes}
+    compare("fill_missing", lambda x: filled[len(x)], *first, **options)
 
 
 def numbered(shape, first, device, dtype=float32):

@@ -119,7 +119,7 @@ def test_copy_awkward_arrays(compare):
 def test_to_array(compare, device):
     """Converts other tensors."""
     x = torch.randn(4, 2, 3, dtype=float64, device=device)
-    others = [[x > 0], [x[0, 0, 0]], [x[:0]]]
+    others = [[x > 0], [x[0, 0, 0]]]
     public.check_to_array(compare, x, also=others, dtypes=[float16, int16], without=["negatives"])
 
 

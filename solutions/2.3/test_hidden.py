@@ -8,9 +8,6 @@ import pytest
 import torch
 from test_public import F32, F64, check_evaluate, failing
 
-# Digits that a detour through float32, or a finite difference, would lose.
-TIGHT = {"rtol": 1e-10, "dtypes": [F32]}
-
 
 @pytest.fixture
 def rand(device):
@@ -90,9 +87,9 @@ REFERENCES = {
 }
 
 
-def check(compare, name, *args, also=()):
-    """Tries variations only where there are further examples."""
-    compare(name, REFERENCES[name], *args, also=also, vary=bool(also), **TIGHT)
+def check(compare, name, *args, also=(), rtol=1e-10):
+    """Tries variations where there are further examples. A detour through float32 shows."""
+    compare(name, REFERENCES[name], *args, also=also, vary=bool(also), rtol=rtol, dtypes=[F32])
 
 
 @pytest.mark.exercise("affine_grads")
@@ -169,7 +166,8 @@ def test_awkward_intermediate_grad(compare, rand):
 @pytest.mark.exercise("accumulated_grad")
 def test_accumulated_grad(compare, rand):
     """Matches one full batch for another loss."""
-    check(compare, "accumulated_grad", distances, rand(3), [rand(1, 3), rand(5, 3)])
+    # No tight tolerance here, since the batches' shares may rightly be worked out in float32.
+    check(compare, "accumulated_grad", distances, rand(3), [rand(1, 3), rand(5, 3)], rtol=None)
 
 
 @pytest.mark.exercise("accumulated_grad")
@@ -182,7 +180,9 @@ def test_awkward_accumulated_grad(compare, rand):
         (distances, w, [w[None], twice, twice]),
         (scores, w, [-twice, 0 * twice, rand(3, 3)]),
     ]
-    check(compare, "accumulated_grad", distances, w, [rand(4, 3), rand(2, 3)], also=others)
+    check(
+        compare, "accumulated_grad", distances, w, [rand(4, 3), rand(2, 3)], also=others, rtol=None
+    )
 
 
 @pytest.mark.exercise("second_derivative")

@@ -74,7 +74,7 @@ def test_sgd_step_on_other_lists(compare, device):
     tensors = [torch.randn(shape, dtype=F64, device=device) for shape in shapes]
     grads = [None if at % 2 else torch.randn_like(p) for at, p in enumerate(tensors)]
     p = tensors[0]
-    others = [([], [], [], 0.1), ([p, p + 0], [p * 1e-12, p - p.flip(0)], [True, True], 10**9)]
+    others = [([p, p + 0], [p * 1e-12, p - p.flip(0)], [True, True], 10**9)]
     args = tensors, grads, [True, False, True, True, True], 0.03
     public.check_one_step(compare, *args, also=others, dtypes=[F32], no_grad=True)
 

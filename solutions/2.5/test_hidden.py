@@ -68,7 +68,7 @@ def test_sgd_with_gaps(compare, randn):
     ]
     p, grad = randn(2, 2)
     others = [
-        ([p], [[grad], [0 * grad], [None], [-grad]], 0.5, 1.0),
+        ([p], [[grad], [0 * grad], [None], [-grad]], 0.5, 0.9),
         ([p], [[grad * 1e-12]] * 2, 1e12, 0.5),
         ([p], [[grad]] * 2, 0.0, 0.5),
         ([p], [[grad]] * LONG_RUN, 0.01, 0.99),
@@ -110,6 +110,6 @@ def test_calibrate(student, device):
 
 @pytest.mark.exercise("calibrate")
 def test_calibrate_at_any_scale(student, device):
-    """Finds the line for tiny readings, and for readings that are far from 0."""
+    """Finds the line for tiny values, and for readings that are far from 0."""
     check_thermometer(student, device, 9, -4e-6, 4e-6, 3e8, -2500, F64)
-    check_thermometer(student, device, 12, 1.7e9, 600, 3e-7, -2, F64)
+    check_thermometer(student, device, 12, 1.7e9, 600, 1e-6, -1699.998, F64)

@@ -1,5 +1,6 @@
 """Follows docs/authoring.md from top to bottom."""
 
+import inspect
 import re
 import tomllib
 
@@ -8,7 +9,8 @@ from markdown_it import MarkdownIt
 from support import REPO, grader
 
 from grader.course import Exercise, Limits
-from grader.course.assignment import Settings
+from grader.course.assignment import CanvasAssignment, Feedback, Question, Settings
+from grader.testing.compare import Compare
 
 GUIDE = (REPO / "docs/authoring.md").read_text("utf-8")
 
@@ -35,11 +37,19 @@ def test_every_example_works_as_shown(tmp_path):
 
 def test_the_reference_has_every_key_and_its_default():
     rows = re.findall(r"^\| `(\S+)` \| (.+?) \|", GUIDE.partition("## `assignment.toml`")[2], re.M)
+    tables = {
+        "": Settings,
+        "exercises.NAME.": Exercise,
+        "questions.NAME.": Question,
+        "feedback.": Feedback,
+        "limits.": Limits,
+        "canvas.": CanvasAssignment,
+    }
     fields = {
         prefix + field.name: field
-        for prefix, table in {"": Settings, "exercises.NAME.": Exercise, "limits.": Limits}.items()
+        for prefix, table in tables.items()
         for field in msgspec.structs.fields(table)
-        if field.name not in ("exercises", "limits")
+        if not any(other.startswith(f"{prefix}{field.name}.") for other in tables)
     }
     assert {key for key, _ in rows} == fields.keys()
     for key, shown in rows:
@@ -50,3 +60,10 @@ def test_the_reference_has_every_key_and_its_default():
         else:
             assert shown == ("required" if field.required else "none")
             assert field.required or field.default is None or key == "late"
+
+
+def test_the_guide_has_every_option_of_compare():
+    parameters = inspect.signature(Compare.__call__).parameters.values()
+    options = {p.name for p in parameters if p.kind is p.KEYWORD_ONLY}
+    table = GUIDE.partition("### Options")[2].partition("## What else")[0]
+    assert set(re.findall(r"(?:^\| |, )`(\w+)=", table, re.M)) == options
