@@ -234,6 +234,16 @@ def test_sgd_skips_a_missing_gradient(compare, device):
     check_steps(compare, [p, q], [[one, one], [None, one], [one, one]], 0.1, 0.5, vary=False)
 
 
+DIVERGED = (
+    "The fit diverged: its steps are too long for readings of this scale. Standardize the readings "
+    "by their own mean and deviation, and keep the rate well below 1."
+)
+CRAWLS = (
+    "The line is on its way, but not within 0.1% of the best. Descent crawls unless the readings "
+    "are standardized; if yours are, check the conversion back, or take more steps."
+)
+
+
 def as_floats(line):
     return tuple(float(part.item() if hasattr(part, "item") else part) for part in line)
 
@@ -267,24 +277,20 @@ def check_calibrate(student, readings, celsius, best):
     )
     diagnose("The two are swapped: return the slope first.", lambda line: is_near(line, best[::-1]))
     diagnose(
-        "The fit diverged: its steps are too long for readings of this scale. Standardize the "
-        "readings by their own mean and deviation, and keep the rate well below 1.",
-        lambda line: not error(line, celsius) < 1e6 * celsius.abs().max(),  # NaN too
-    )
-    diagnose(
         "The line is flat, at the mean temperature. That is the best fit when every prediction is "
         "compared with every target: (n, 1) minus (n,) broadcasts to (n, n).",
         lambda line: error(line, celsius.mean()) < 1e-3 * celsius.std(),
     )
-    diagnose(
-        "The line is on its way, but not within 0.1% of the best. Descent crawls unless the "
-        "readings are standardized; if yours are, check the conversion back, or take more steps.",
-        lambda line: error(line, celsius) < error((0, 0), celsius),
-    )
     line = student.calibrate(readings, celsius)
-    assert isinstance(line, tuple | list) and all(map(is_one_number, line)), (
+    assert isinstance(line, tuple | list) and [*map(is_one_number, line)] == [True, True], (
         "Return the pair (slope, offset), as floats or as tensors of one element."
     )
+    # One rate can be too long for some readings and too short for others, so these two are offered
+    # only where they hold.
+    if not error(line, celsius) < 1e6 * celsius.abs().max():  # NaN too
+        diagnose(DIVERGED, lambda _: True)
+    elif error(line, celsius) < error((0, 0), celsius):
+        diagnose(CRAWLS, lambda _: True)
     assert_matches(
         torch.tensor(as_floats(line), dtype=F64), torch.tensor(best, dtype=F64), rtol=1e-3, atol=0
     )

@@ -152,13 +152,12 @@ def is_pair(batch):
 def check_data_iter(student, features, labels, *batch_size):
     """Checks one epoch."""
     n, size = len(features), batch_size[0] if batch_size else 4
-    diagnose(
-        "The parameters are in another order: features come first, then labels, then batch_size.",
-        raises="required positional argument: 'labels'",
-    )
-    diagnose(
-        "batch_size needs its default of 4.", raises="required positional argument: 'batch_size'"
-    )
+    if not batch_size:
+        diagnose(
+            "The parameters are in another order: they are features, labels and batch_size.",
+            raises="required positional argument: 'labels'",
+        )
+        diagnose("batch_size needs its default of 4.", raises="argument: 'batch_size'")
     batches = student.data_iter(features, labels, *batch_size)
     assert isinstance(batches, list | tuple), "No batches came back: yield them, or return a list."
     assert not is_pair(batches), "One pair was returned, which ends the function: yield each batch."

@@ -250,7 +250,7 @@ def divides_by_x(g, x):
     return g(x) * x / x
 
 
-@mistake("accumulated_grad", says="4/3 times")
+@mistake("accumulated_grad", says="a zero among")
 def skips_rows_that_fit(row_losses, w, batches):
     w = leaf(w)
     losses = row_losses(w, torch.cat(batches))

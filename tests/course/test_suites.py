@@ -1,30 +1,42 @@
 """A suite that cannot be imported. tests/student/test_check.py follows one to the command."""
 
-import sys
-
 import pytest
 from support import write
 
-from grader.authoring.scaffold import init
 from grader.course import Course
+from grader.engine.pool import Engine
 from grader.errors import GraderFault
-from grader.judge.suites import import_suite
+
+SETTINGS = 'title = "A"\nmodule = "a.py"\n[exercises.f]\npoints = 1'
+BROKEN = {
+    "syntax": ("import torch\ndef test(:\n", "test_hidden.py:2: SyntaxError"),
+    "absent": ("\nimport d2l_absent\n", "test_hidden.py:2: ModuleNotFoundError"),
+    "raises": ("import torch\n\ntorch.ones(2).view(3)\n", "test_hidden.py:3: RuntimeError"),
+    "helper": ("import shared\n", "shared.py:2: NameError"),
+    "skips": ("import pytest\npytest.importorskip('d2l_absent')\n", "test_hidden.py:2: Skipped"),
+}
 
 
-@pytest.mark.parametrize(
-    ("source", "said"),
-    [
-        ("import torch\ndef test(:\n", "test_hidden.py:2: SyntaxError"),
-        ("\nimport d2l_absent\n", "test_hidden.py:2: ModuleNotFoundError"),
-        ("import torch\n\ntorch.ones(2).view(3)\n", "test_hidden.py:3: RuntimeError"),
-        ("import shared\n", "shared.py:2: NameError"),
-        ("import pytest\npytest.importorskip('d2l_absent')\n", "test_hidden.py:2: Skipped"),
-    ],
-)
-def test_a_broken_suite_has_its_file_and_line(tmp_path, source, said):
-    init(tmp_path)
-    write(tmp_path, {"solutions/1.1/test_hidden.py": source, "assignments/shared.py": "\ntypo\n"})
-    assignment = Course(tmp_path).assignment("1.1")
-    with pytest.raises(GraderFault, match=said):
-        import_suite(assignment, assignment.suites["hidden"])
-    sys.modules.pop("test_hidden")
+@pytest.fixture(scope="module")
+def course(tmp_path_factory):
+    files = {"assignments/shared.py": "\ntypo\n"}
+    for id, (source, _) in BROKEN.items():
+        files |= {
+            f"assignments/{id}/assignment.toml": SETTINGS,
+            f"assignments/{id}/a.py": "def f(): ...",
+            f"assignments/{id}/test_public.py": "",
+            f"solutions/{id}/test_hidden.py": source,
+        }
+    return Course(write(tmp_path_factory.mktemp("course"), files))
+
+
+@pytest.fixture(scope="module")
+def engine():
+    with Engine(jobs=1) as engine:
+        yield engine
+
+
+@pytest.mark.parametrize("id", BROKEN)
+def test_a_broken_suite_has_its_file_and_line(course, engine, id):
+    with pytest.raises(GraderFault, match=BROKEN[id][1]):
+        engine.info(course.assignment(id))
