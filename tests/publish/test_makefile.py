@@ -56,7 +56,7 @@ def echoing(copy, status=0):
     ],
 )
 def test_make_passes_on_what_was_typed(copy, folder, words, passed):
-    done = run("make", *words, cwd=echoing(copy) / folder)
+    done = run("make", *words, cwd=echoing(copy) / folder, env={"ROOT": "/other", "HERE": "x"})
     assert (done.returncode, done.stdout, done.stderr) == (0, passed, "")
 
 

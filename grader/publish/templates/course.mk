@@ -5,10 +5,13 @@
 #   DEVICE=cpu      cpu, cuda or auto       ALL=1           show every failure in full
 #   PYTHON=path     the Python for .venv    CPU=1           install torch's small CPU build
 
-# The way to the top of the course, since an assignment's folder includes this file too.
-ROOT ?= $(patsubst ./,,$(dir $(lastword $(MAKEFILE_LIST))))
-ROOT := $(ROOT)
-SOURCE ?= $(ROOT).grader
+# ROOT is the way to the top of the course, since an assignment's folder includes this file too.
+# The grader's own Makefile sets these itself.
+ifneq ($(origin ROOT),file)
+ROOT := $(patsubst ./,,$(dir $(lastword $(MAKEFILE_LIST))))
+SOURCE := $(ROOT).grader
+PIP_FLAGS :=
+endif
 VENV ?= $(ROOT).venv
 CPU_INDEX ?= https://download.pytorch.org/whl/cpu
 GRADER := $(VENV)/bin/grader
@@ -19,12 +22,10 @@ TARGETS := all help setup list doctor $(TAKE_WORDS) $(MORE_TARGETS)
 .PHONY: $(TARGETS)
 
 # `make check 2.3 jacobian` stands for `make check ASSIGN=2.3 EXERCISE=jacobian`.
-ifneq ($(filter $(TAKE_WORDS),$(firstword $(MAKECMDGOALS))),)
-WORDS := $(filter-out $(TARGETS),$(MAKECMDGOALS))
-endif
-ifeq ($(wildcard $(ROOT)assignments/$(firstword $(WORDS))/assignment.toml),)
-HERE := $(if $(wildcard assignment.toml),$(notdir $(lastword $(CURDIR))))
-endif
+FIRST := $(filter $(TAKE_WORDS),$(firstword $(MAKECMDGOALS)))
+WORDS := $(if $(FIRST),$(filter-out $(TARGETS),$(MAKECMDGOALS)))
+TYPED := $(wildcard $(ROOT)assignments/$(firstword $(WORDS))/assignment.toml)
+HERE := $(if $(TYPED),,$(if $(wildcard assignment.toml),$(notdir $(lastword $(CURDIR)))))
 NAMED := $(or $(ASSIGN),$(HERE)) $(WORDS)
 ASSIGN ?= $(word 1,$(NAMED))
 EXERCISE ?= $(word 2,$(NAMED))
@@ -38,6 +39,8 @@ WORK = $(ID) $(if $(EXERCISE),--exercise "$$EXERCISE") $(if $(FILE),--file "$$FI
 # A failed check is an answer, and make should not add its own error to it. Under --question, make
 # runs the lines that start with + and passes an exit status of 1 on without a word. macOS's
 # make 3 cannot, so there a failed check exits with 0, except in CI.
+RUN :=
+FORGIVE :=
 ifeq ($(filter-out $(WORDS),$(MAKECMDGOALS))$(findstring n,$(firstword -$(MAKEFLAGS))),check)
 ifeq ($(filter 3.%,$(MAKE_VERSION)),)
 MAKEFLAGS += --question
