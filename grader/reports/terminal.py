@@ -146,13 +146,14 @@ class Report:
 
     def _failure(self, test: TestResult, failure: Failure) -> None:
         screen = self._screen
-        label, location = plain(_label(test)), failure.location
+        label, location = screen.wrap(plain(_label(test)), _INDENT), failure.location
         header = location and location.text.startswith(("def ", "class "))
         if location and header and failure.kind != "syntax":  # no one line is to blame
-            place = plain(self._place(location), "dim")
-            if (gap := screen.width - _INDENT - label.cell_len - place.cell_len) >= 2:
-                label, location = Text.assemble(label, " " * gap, place), None
-        screen.say(label, indent=_INDENT)
+            place, location = plain(self._place(location), "dim"), None
+            room = screen.width - _INDENT - place.cell_len
+            label += [Text()] if label[-1].cell_len + 2 > room else []
+            label[-1] = Text.assemble(label[-1], " " * (room - label[-1].cell_len), place)
+        screen.lines(label, _INDENT)
         if failure.call:
             screen.say()
             lines = failure.call.split("\n")

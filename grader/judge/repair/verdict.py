@@ -28,25 +28,16 @@ class Candidate:
 def weigh(
     repairs: list[Candidate], clue: Suspect | None, failure: Failure, exercise: str
 ) -> Suspect | None:
-    """Return the suspect. `repairs` are on different lines, likeliest first."""
+    """Return the suspect. `repairs` are equally likely edits, each on another line."""
     if not repairs:
         return clue
-    cost = repairs[0].edit.cost
-    rivals = [repair for repair in repairs if repair.edit.cost == cost]
     shown = clue.location if clue and clue.reason else None
     raised = failure.location if failure.error else None
-    if (backed := [repair for repair in repairs if repair.location == shown]) or (
-        backed := [repair for repair in rivals if repair.location == raised]
-    ):
-        rivals = backed
-    # Of two like lines, the second was copied from the first, and is the one left unchanged.
-    best = [rival for rival in rivals if rival.edit.words == rivals[0].edit.words][-1]
-    best = best if best.edit.action == "change" else rivals[0]
-    if best.edit.action in _WHAT_MENDS:  # one misplaced step has several cures
-        rivals = [rival for rival in rivals if rival.edit.action not in _WHAT_MENDS]
-    others = [rival for rival in rivals if rival is not best]
-    one_step = all(rival.edit.action == "add" for rival in rivals)  # anywhere along a value's way
-    if others and (cost >= GENERIC or (len(others) > 1 and not one_step)):
+    backed = (r for place in (shown, raised) for r in repairs if r.location == place)
+    best, *others = [*backed][:1] or _ranked(repairs)
+    # A forgotten step, such as clone(), can be made up anywhere along a value's way.
+    one_step = all(repair.edit.action == "add" for repair in repairs)
+    if others and (best.edit.cost >= GENERIC or (len(others) > 1 and not one_step)):
         return clue
     reason = _WHAT_MENDS.get(best.edit.action, _CHANGED)
     if clue and best.location == shown:
@@ -58,3 +49,14 @@ def weigh(
         reason += f" It is in {best.run.definition.name}, which {exercise} uses."
     repair = Repair(best.location, best.edit.hint(best.run.definition.text))
     return Suspect(best.location, reason, repair)
+
+
+def _ranked(repairs: list[Candidate]) -> list[Candidate]:
+    """Return the repair to show, and then those that speak against it."""
+    best = repairs[0]
+    if best.edit.action in _WHAT_MENDS:  # one misplaced step has several cures
+        return [best, *(repair for repair in repairs if repair.edit.action not in _WHAT_MENDS)]
+    if best.edit.action == "change":
+        # Of two like lines, the second was copied from the first, and is the one left unchanged.
+        best = [repair for repair in repairs if repair.edit.words == best.edit.words][-1]
+    return [best, *(repair for repair in repairs if repair is not best)]
