@@ -12,6 +12,10 @@ from pathlib import Path
 from benchmarks.classes import as_notebook, make_class
 from benchmarks.ways import row, table
 from grader.course import Assignment, Course
+from grader.gradebook.records import Standard
+from grader.gradebook.store import open_gradebook
+from grader.intake.download import open_download
+from grader.staff.collect import read_attempts, store_handins
 
 COPIES = 10
 FIRST_PAIRS = 15
@@ -84,9 +88,14 @@ def class_with_copies(assignment: Assignment, folder: Path, size: int, seed: int
     return {frozenset((a.id, b.id)) for a, b in zip(chosen[:COPIES], chosen[COPIES:])}
 
 
-def grader(*arguments: object) -> None:
-    command = [sys.executable, "-m", "grader", *map(str, arguments)]
-    subprocess.run(command, cwd=REPO, check=True, stdout=subprocess.DEVNULL)
+def take_in(assignment: Assignment, download: Path, out: Path) -> None:
+    """Fill a gradebook as `grade` does, without judging anyone."""
+    with (
+        open_gradebook(out / assignment.id, create=True) as book,
+        open_download(download, assignment, skip=()) as read,
+    ):
+        store_handins(book, assignment, read.handins)
+        read_attempts(book, assignment, Standard(), on_new=lambda: None)
 
 
 def measure(assignment: Assignment, size: int, seed: int) -> tuple[int, float]:
@@ -94,9 +103,10 @@ def measure(assignment: Assignment, size: int, seed: int) -> tuple[int, float]:
     with tempfile.TemporaryDirectory() as scratch:
         download, out = Path(scratch, "class"), Path(scratch, "grades")
         copies = class_with_copies(assignment, download, size, seed)
-        grader("grade", assignment.id, download, "--out", out)
+        take_in(assignment, download, out)
+        command = [sys.executable, "-m", "grader", "similar", assignment.id, "--out", out]
         start = time.perf_counter()
-        grader("similar", assignment.id, "--out", out)
+        subprocess.run(command, cwd=REPO, check=True, stdout=subprocess.DEVNULL)
         seconds = time.perf_counter() - start
         with (out / assignment.id / "similar.csv").open(encoding="utf-8", newline="") as file:
             pairs = [frozenset(cells[:2]) for cells in csv.reader(file)][1:]
