@@ -16,7 +16,7 @@ from grader.program.project import Project, root_of
 from grader.submission import Submission, decode_module
 
 # What is added to a right answer, such as a clone(), mostly changes nothing.
-_ACTIONS = ("change", "remove", "move")
+_ACTIONS = ("change", "remove", "move", "swap")
 
 
 @dataclass(frozen=True)
