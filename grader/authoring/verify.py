@@ -13,9 +13,9 @@ from grader.course import Assignment, Course
 from grader.engine.pool import Engine, default_jobs
 from grader.errors import GraderFault, Refused
 from grader.intake.code import load_model
-from grader.judge import in_process
 from grader.judge.messages import Job
 from grader.result import Result, TestResult
+lazy from grader.judge import in_process
 
 SEEDS = (0, 1, 2)
 

@@ -13,13 +13,13 @@ from grader.authoring.verify import Verdict, new_engine, require_sound
 from grader.course import Assignment, Course, written
 from grader.course.files import ORIGINALS, given_files, is_test, tree
 from grader.errors import Refused
-from grader.judge import in_process
 from grader.publish import toolkit
 from grader.publish.leaks import refuse_leaks
 from grader.publish.ledger import Changes, Files, Ledger
 from grader.publish.public_files import public_files
 from grader.student.notebook import build_notebook, suits_a_notebook
 from grader.student.work import notebook_file
+lazy from grader.judge import in_process
 
 _GUIDE = "docs/students.md"
 _MAX_PRISTINE = 2**20  # bytes, for a file that answers do not see
