@@ -6,6 +6,7 @@
 
 import math
 from functools import partial
+from operator import itemgetter
 
 import pytest
 import torch
@@ -75,7 +76,8 @@ def test_eye(compare, probe):
         lambda out: out.dtype == torch.bool,
     )
     square = "The result is square: its height is rows and its width is columns."
-    mistakes = {square: lambda rows, columns: torch.eye(rows)}
+    sides = min, max, itemgetter(0), itemgetter(1)
+    mistakes = {square: [lambda *sizes, side=side: torch.eye(side(sizes)) for side in sides]}
     compare("eye", torch.eye, 3, 3, also=[(1, 1), (2, 4), (5, 2)], mistakes=mistakes)
     check_result_is_new(probe, "eye", (2, 3), torch.eye(2, 3))
 
@@ -242,7 +244,10 @@ def every_other(shape, device):
 
 
 SELECTING = {
-    "The other elements were set to zero: leave them out, by indexing with the mask.": torch.mul,
+    "The other elements were set to zero: leave them out, by indexing with the mask.": [
+        torch.mul,
+        lambda x, mask: (x * mask).flatten(),
+    ],
     "These are the elements where the mask is False: keep those where it is True.": (
         lambda x, mask: torch.masked_select(x, ~mask)
     ),
@@ -425,7 +430,12 @@ def test_standardize(compare, device):
         ),
     }
     x, repeats = numbers((2, 3), device), torch.tensor([0.0, 2, 2, -4], device=device)
-    others = [(repeats, 0), (x.double() / 7 + 1000, 0), (numbers((2, 1, 4), device), -1)]
+    others = [
+        (repeats, 0),
+        (x / 1e6, 1),
+        (x.double() / 7 + 1000, 0),
+        (numbers((2, 1, 4), device), -1),
+    ]
     compare("standardize", standardize, x, 1, also=others, mistakes=mistakes)
 
 

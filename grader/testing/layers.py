@@ -16,53 +16,76 @@ type Init = Sequence[Any] | Mapping[str, Any]
 type Shapes = Mapping[str, Sequence[int]]
 
 
-def reference_layer(reference: Any, init: Init | None) -> tuple[nn.Module, Layer]:
-    """Return a private copy of the reference, and how to build a layer in the same state."""
-    init = _arguments_of(reference) if init is None else init
-    args, kwargs = ((), init) if isinstance(init, Mapping) else (tuple(init), {})
-    module = reference(*args, **kwargs) if isinstance(reference, type) else copy.deepcopy(reference)
-    running = [(key, x) for key, x in module.named_buffers() if "running_" in key]
-    for _, weight in [*module.named_parameters(), *running]:
-        # The ones and zeros that a norm starts with would hide an answer that ignores them.
-        if weight.is_floating_point() and len(weight.unique()) == 1:
-            weight.detach().add_(0.5 * torch.rand_like(weight))
-    named = [*module.named_parameters(), *module.named_buffers()]
-    return module, Layer(args, kwargs, module.training, {k: x.detach().clone() for k, x in named})
+def is_layer(name: str, reference: object, init: Init | None) -> bool:
+    """Whether the answer is to be built. `nn.ReLU()` may as well be a function's reference."""
+    if isinstance(reference, type):
+        return issubclass(reference, nn.Module)
+    return isinstance(reference, nn.Module) and (init is not None or not name[0].islower())
 
 
-def _arguments_of(reference: Any) -> Sequence[Any]:
-    """Read the required arguments of its constructor back from a layer's attributes."""
-    kind = reference if isinstance(reference, type) else type(reference)
-    required = [
-        parameter.name
-        for parameter in list(inspect.signature(kind.__init__).parameters.values())[1:]  # type: ignore[misc]
-        if parameter.default is parameter.empty and parameter.kind < parameter.VAR_POSITIONAL
-    ]
-    if not all(name in vars(reference) for name in required):
-        raise GraderFault(f"compare needs init=({', '.join(required)}) to build {kind.__name__}.")
-    return [vars(reference)[name] for name in required]
+def prepare(
+    call: Callable[..., Any], name: str, reference: Any, init: Init | None
+) -> tuple[nn.Module, Layer, Layer]:
+    """Return a private copy of the reference, its state, and how to give the answer that state.
 
-
-def answer_layer(call: Callable[..., Any], name: str, reference: nn.Module, layer: Layer) -> Layer:
-    """Return how to build the student's layer. Fail the test if it cannot hold the weights."""
+    Fail the test if the answer cannot hold the weights.
+    """
     __tracebackhide__ = True
-    owner = name.partition(".")[0]
-    found = call(weight_shapes, name, replace(layer, weights={}))
+    if init is None:
+        args, kwargs = _arguments_of(reference)
+    else:
+        args, kwargs = ([], dict(init)) if isinstance(init, Mapping) else (list(init), {})
+    module = reference(*args, **kwargs) if isinstance(reference, type) else copy.deepcopy(reference)
+    bare = Layer(args, kwargs, module.training)
+    names = _names_in_answer(name.partition(".")[0], module, call(weight_shapes, name, bare))
+    weights = {}
+    for key, weight in [*module.named_parameters(), *module.named_buffers()]:
+        weights[key] = weight.detach().clone()
+        learnt = isinstance(weight, nn.Parameter) or "running_" in key
+        # The ones and zeros that a norm starts with would hide an answer that ignores them.
+        if learnt and key in names and weight.is_floating_point() and len(weight.unique()) == 1:
+            weights[key] += 0.5 * torch.rand_like(weights[key])
+    shared = {key: weights[key] for key in names}
+    return module, replace(bare, weights=weights), replace(bare, weights=shared, names=names)
+
+
+def _arguments_of(reference: Any) -> tuple[list[Any], dict[str, Any]]:
+    """Read a layer's required arguments, and those that are not the default, off its attributes."""
+    kind: Any = reference if isinstance(reference, type) else type(reference)
+    args, kwargs = [], {}
+    for name, parameter in list(inspect.signature(kind.__init__).parameters.items())[1:]:
+        if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
+            continue
+        value = getattr(reference, name, parameter.default)
+        if isinstance(value, tuple) and len(set(value)) == 1:
+            value = value[0]  # torch stores a kernel size of 3 as (3, 3)
+        elif isinstance(parameter.default, bool) and not isinstance(value, bool):
+            value = value is not None  # as for `bias`
+        if value is parameter.empty or (callable(value) and parameter.default is parameter.empty):
+            raise GraderFault(f"compare needs init=[...] to build a layer like {kind.__name__}.")
+        if parameter.default is parameter.empty:
+            args.append(value)
+        elif isinstance(value, int | float | str | tuple) and value != parameter.default:
+            kwargs[name] = value
+    return args, kwargs
+
+
+def _names_in_answer(owner: str, reference: nn.Module, found: Any) -> dict[str, str]:
+    __tracebackhide__ = True
     if found is None:
         raise AssertionError(f"{owner} must be a subclass of nn.Module.")
     parameters, buffers = found
     wanted = {key: x.shape for key, x in reference.named_parameters()}
     names = _pair_up(wanted, parameters)
-    for key in sorted(wanted.keys() - names.keys()):
+    if missing := next((key for key in wanted if key not in names), None):
         has = ", ".join(f"{own} {tuple(shape)}" for own, shape in parameters.items())
         raise AssertionError(
-            f"{owner} has no parameter of shape {tuple(wanted[key])} for {key}.\n"
+            f"{owner} has no parameter of shape {tuple(wanted[missing])} for {missing}.\n"
             + (f"Its parameters are {has}." if has else "It has no parameters at all.")
             + " A tensor counts only when it is wrapped in nn.Parameter."
         )
     # A buffer that the answer does without, such as a count of batches, is left out.
-    names |= _pair_up({key: x.shape for key, x in reference.named_buffers()}, buffers)
-    return replace(layer, weights={key: layer.weights[key] for key in names}, names=names)
+    return names | _pair_up({key: x.shape for key, x in reference.named_buffers()}, buffers)
 
 
 def _pair_up(wanted: Shapes, own: Shapes) -> dict[str, str]:

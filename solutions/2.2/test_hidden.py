@@ -198,7 +198,7 @@ def test_standardize(compare, randn, device):
         (numbers((2, 1), device), -2),
         (repeats, -1),
         (randn(6) + 1000, 0),
-        (randn(4) / 1e9, 0),
+        (numbers((4,), device) / 1e6, 0),
     ]
     compare("standardize", public.standardize, randn(3, 5, 2), 1, also=others)
 

@@ -50,7 +50,8 @@ def run(answer, reference, make_args, seed=0, **options):
     except GraderFault:
         raise
     except (Exception, Changed) as error:
-        return f"{type(error).__name__}: {error} {diagnoses.special()} {diagnoses.verdicts_on_output(0)}"
+        said = [diagnoses.special(), *diagnoses.verdicts_on_output(None)]
+        return " ".join([f"{type(error).__name__}: {error}", *said])
     return None
 
 
@@ -112,6 +113,12 @@ RIGHT = {
     "relu": (lambda x: x.maximum(0 * x), F.relu, lambda: [torch.arange(-2.0, 3)], GRAD),
     "norm": (lambda x: (x * x).sum(1).sqrt(), lambda x: x.norm(dim=1), randn((3, 4)), GRAD),
     "normalize": (lambda x: x / x.norm(dim=1, keepdim=True), F.normalize, randn((3, 4)), GRAD),
+    "a guard": (
+        lambda a, b: (a * b).sum(1) / (a.norm(dim=1) * b.norm(dim=1) + 1e-8),
+        F.cosine_similarity,
+        randn((3, 4), (3, 4)),
+        GRAD,
+    ),
     "variance": (one_pass_variance, lambda x: x.var(-1), randn((40, 2)), GRAD),
     "layer_norm": (
         lambda x: (x - x.mean(1, True)) / (x.var(1, False, True) + 1e-5).sqrt(),
@@ -254,7 +261,13 @@ WRONG = {
     "negatives": (torch.abs, torch.clone, ones(2, 3), {}, "some values negative"),
     "all negative": (lambda x: x.max().relu(), torch.max, ones(9), {}, "all values negative"),
     "fractions": (lambda x: 2 * x.round(), double, ones(2, 3), {}, "fractions"),
-    "tiny": (lambda x: x / (x.std() + 1e-5), lambda x: x / x.std(), MATRIX, {}, "tiny values"),
+    "tiny": (
+        lambda x: x / (x.var() + 1e-6).sqrt(),
+        lambda x: x / x.std(),
+        MATRIX,
+        {},
+        "tiny values",
+    ),
     "large": (lambda x: x.clamp(0, 99), F.relu, MATRIX, {}, "large values"),
     "size 1": (lambda x: x.sum(1, True).squeeze(), lambda x: x.sum(1), MATRIX, {}, "size 1"),
     "square": (lambda x: x if len(x) == len(x.T) else x.T, torch.t, MATRIX, {}, "equal size"),
@@ -374,6 +387,7 @@ class FrozenBias(Linear):
         (Norm, nn.LayerNorm, {"init": [4]}, None),
         (nn.BatchNorm1d, nn.BatchNorm1d(4).eval(), {}, None),
         (nn.BatchNorm1d, nn.BatchNorm1d(4), {}, None),
+        (nn.Conv1d, nn.Conv1d(3, 2, 2, stride=2, bias=False), {}, None),
         (NormWithoutShift, nn.LayerNorm, {"init": [4]}, "wrong values"),
         (PlainTensors, nn.Linear(4, 2), {}, "nn.Parameter"),
         (FrozenBias, nn.Linear(4, 2), {}, "gradient of bias"),
