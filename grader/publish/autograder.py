@@ -35,7 +35,7 @@ _MAX_OUTPUT = 20_000  # characters
 
 
 def main(root: Path, seconds: float, megabytes: int) -> None:
-    """After a fault, the results that run_autograder wrote first stand, and say so."""
+    """Write results.json. After a fault, the one that run_autograder wrote first stands."""
     deadline = monotonic() + seconds
     [assignment] = Course(root / "source" / "course").assignments()
     try:
@@ -55,7 +55,7 @@ def main(root: Path, seconds: float, megabytes: int) -> None:
 def _judge(
     assignment: Assignment, submission: Submission, root: Path, deadline: float, megabytes: int
 ) -> Result:
-    """A run that would overfill the container starts again, with half the memory for answers."""
+    """Judge it, and again with half the memory for answers if the container would overfill."""
     private = [path for path in root.iterdir() if path.name not in ("python", "venv")]
     limits = assignment.limits
     notes: list[Note] = []
@@ -83,7 +83,7 @@ def _judge(
 
 
 def _read_apart(folder: Path, assignment: Assignment) -> tuple[Submission, list[Note]]:
-    """Parsing can take far more memory than a file's size, so it has a process of its own."""
+    """Read it in a process of its own, since parsing can take far more memory than a file."""
     try:
         with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as pool:
             return pool.submit(_read, folder, assignment).result()
@@ -127,7 +127,7 @@ def _graded(assignment: Assignment, result: Result, notes: list[Note]) -> Json:
 
 
 def _entries(exercise: ExerciseResult, later: str) -> Iterator[Json]:
-    """The public tests, and then the score, which would give away how the hidden ones went."""
+    """Yield the public tests, and then the score, which tells how the hidden ones went."""
     # Whether a test is "not attempted" or "failed" depends on the hidden tests as well.
     public = [
         replace(test, status="failed") if test.status == "not_attempted" else test
@@ -136,12 +136,13 @@ def _entries(exercise: ExerciseResult, later: str) -> Iterator[Json]:
     ]
     passed = sum(test.status == "passed" for test in public)
     failures = [explain(*pair) for pair in exercise.failures()]
-    yield {
-        "name": f"{exercise.name}: {passed} of {len(public)} public tests",
-        "status": "passed" if passed == len(public) else "failed",
-        "visibility": "visible",
-        **_output(f"\n\n{'-' * 40}\n\n".join([*failures, checklist(public)])),
-    }
+    if public:
+        yield {
+            "name": f"{exercise.name}: {passed} of {len(public)} public tests",
+            "status": "passed" if passed == len(public) else "failed",
+            "visibility": "visible",
+            **_output(f"\n\n{'-' * 40}\n\n".join([*failures, checklist(public)])),
+        }
     yield {
         "name": f"{exercise.name}: score",
         "score": exercise.score,
