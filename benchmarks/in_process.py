@@ -7,14 +7,16 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
+from itertools import takewhile
 from pathlib import Path
+from statistics import fmean
 
 from benchmarks.ways import row, table
 from tests.in_process import courses
 from tests.support import write
 
 SIZE = 100
-SAMPLE = 10  # submissions that plain pytest runs; its total is scaled up
 
 
 def package_answer(wrong: bool) -> dict[str, str]:
@@ -46,17 +48,24 @@ def timed(command: list[str], folder: Path) -> float:
 
 def compare(id: str, root: Path) -> None:
     title, files, answer = COURSES[id]
-    rng, plain = random.Random(0), 0.0
+    rng = random.Random(0)
     write(root, files)
-    for number in range(SIZE):
-        # No two are equal, so that none is graded from another's result.
-        own = {name: f"{text}\n# {number}\n" for name, text in answer(rng.random() < 0.3).items()}
+    # No two are equal, so that none is graded from another's result.
+    answers = [
+        {name: f"{text}\n# {number}\n" for name, text in answer(rng.random() < 0.3).items()}
+        for number in range(SIZE)
+    ]
+    for number, own in enumerate(answers):
         write(root / "class" / f"s{number:03}", own)
-        if number < SAMPLE:
+    times: list[float] = []
+    # Side by side, the two meet the same load. Plain pytest's total is scaled up from its runs.
+    with ThreadPoolExecutor() as pool:
+        grading = pool.submit(timed, ["grader", "grade", id, "class", "--jobs", "1"], root)
+        for number, own in takewhile(lambda _: not grading.done(), enumerate(answers)):
             folder = shutil.copytree(root / "assignments" / id, root / f"plain{number}")
             write(folder, own | courses.INSTALLED)
-            plain += timed(["pytest", "tests", "--maxfail=0"], folder) * SIZE / SAMPLE
-    ours = timed(["grader", "grade", id, "class", "--jobs", "1"], root)
+            times.append(timed(["pytest", "tests", "--maxfail=0"], folder))
+    plain, ours = SIZE * fmean(times), grading.result()
     row(title, f"{plain:.0f} s", f"{ours:.1f} s", f"{plain / ours:.0f}×")
 
 

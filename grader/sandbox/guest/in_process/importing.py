@@ -46,7 +46,7 @@ class Importer:
     def left_out(self) -> bool:
         """Whether Python's own reading may differ."""
         own = {part for path in self._paths.values() for part in Path(path).with_suffix("").parts}
-        return any(part.is_partial(own, listed=False) for part in self._slices)
+        return any(part.is_partial(own, listed=True) for part in self._slices)
 
     def find_spec(
         self, name: str, path: Sequence[str] | None = None, target: object = None
