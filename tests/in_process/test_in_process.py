@@ -291,6 +291,12 @@ def test_a_suite_may_have_any_name_and_plugins_and_be_hidden_altogether(engine, 
         assert (result.suites, statuses(result)) == (("public", "hidden"), {"test_twice": status})
 
 
+def test_the_commands_own_process_stays_free_of_torch_and_pytest():
+    code = "import sys, grader.judge.in_process, grader.authoring.strength; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"torch", "pytest"} & set(loaded)
+
+
 def test_hypothesis_still_has_the_internals_that_are_replaced():
     assert importlib.util.find_spec("hypothesis.extra._patching")
     assert "is_local_module_file(" in inspect.getsource(providers._get_local_constants)

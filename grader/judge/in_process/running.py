@@ -76,20 +76,22 @@ def has_passed(outcome: Outcome) -> bool:
     return isinstance(outcome, Verdict) and not (outcome.error or outcome.skipped or outcome.hit)
 
 
-@dataclass
 class Runner:
     """One reading of one submission, in the sandboxes of one suite."""
 
-    suite: Suite
-    layout: Layout
-    submission: Submission
-    reading: Reading
-    load_seconds: float
-    deadline: float = inf
-    keep_caches: bool = False
-
-    def __post_init__(self) -> None:
-        self.submission = laid_over(self.suite.assignment, self.submission, self.layout)
+    def __init__(
+        self,
+        suite: Suite,
+        layout: Layout,
+        submission: Submission,
+        reading: Reading,
+        load_seconds: float,
+        deadline: float = inf,
+        keep_caches: bool = False,
+    ) -> None:
+        self.suite, self.layout, self.reading = suite, layout, reading
+        self.load_seconds, self.deadline, self.keep_caches = load_seconds, deadline, keep_caches
+        self.submission = laid_over(suite.assignment, submission, layout)
         self._blame = self.suite.sandbox(self.submission).blame
         self._report = Report()
         self._hangs: Counter[str] = Counter()

@@ -2,6 +2,7 @@
 
 import importlib
 import inspect
+import os
 from collections.abc import Generator
 from itertools import islice, zip_longest
 from pathlib import Path
@@ -167,6 +168,8 @@ class Runner(Collector):
         for item, following in zip_longest(chosen, chosen[1:]):
             self.channel.receive()  # the judge has started this case's clock
             self.channel.send(self._verdict(item, following))
+        if not self.run.keep_caches:
+            os._exit(0)  # nobody reads pytest's summary
 
     def _import_answers(self, items: list[pytest.Item]) -> None:
         """Import now what a test would import in its body, so that no case pays for the loading."""

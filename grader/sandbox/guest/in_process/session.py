@@ -3,7 +3,7 @@
 import importlib
 import sys
 import tempfile
-from contextlib import redirect_stdout, suppress
+from contextlib import redirect_stdout
 from importlib.metadata import distribution
 from io import StringIO
 from pathlib import Path
@@ -13,7 +13,7 @@ import pytest
 import torch
 
 from grader.sandbox.channel import Channel
-from grader.sandbox.guest.in_process import hypothesis_private
+from grader.sandbox.guest.in_process import hypothesis_private, pytest_private
 from grader.sandbox.guest.in_process.plugins import Collector, Lister, Runner
 from grader.sandbox.guest.in_process.tampering import Watch
 from grader.sandbox.guest.in_process.workspace import Workspace
@@ -42,6 +42,7 @@ def _warm_up() -> None:
 
 hypothesis_private.prepare()
 _warm_up()
+pytest_private.prepare_next_session([*_OPTIONS])
 _watch = Watch()
 
 
@@ -58,8 +59,10 @@ def main(channel: Channel, setup: Setup, rules: Rules, device: str) -> None:
     else:
         collector = Runner(channel, run, space, _watch)
     plugins = [collector, *_HYPOTHESIS, *map(importlib.import_module, run.layout.plugins)]
-    with suppress(Exception):  # a conftest.py that cannot be imported
+    try:
         pytest.main(arguments, plugins)
+    except Exception as error:
+        collector.note("", error)
     if not collector.has_reported and collector.errors:
         collector.report([])
     if run.keep_caches:
