@@ -6,6 +6,7 @@ import random
 import sys
 import traceback
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from types import ModuleType
 
@@ -29,7 +30,7 @@ class Workspace:
 
     def __init__(self, run: Run, settings: Settings, rules: Rules) -> None:
         self.root = Path(WORK).resolve()
-        self.settings, self.rules, self._earlier = settings, rules, set(sys.modules)
+        self.settings, self.rules, self._modules_before = settings, rules, len(sys.modules)
         own = run.submission.files | {settings.module: as_module(run.submission)}
         self.given = {name: data for name, data in run.layout.files.items() if name not in own}
         # The empty settings stop pytest's search before it leaves the sandbox's folder.
@@ -57,10 +58,12 @@ class Workspace:
     def imported(self) -> dict[str, ModuleType]:
         """Return the modules that have come from the working folder, by their paths in it."""
         start, found = f"{self.root}{os.sep}", {}
-        for name in sys.modules.keys() - self._earlier:
-            file = getattr(sys.modules[name], "__dict__", {}).get("__file__")
+        # Touching the earlier ones would copy thousands of pages from the fork server.
+        count = max(len(sys.modules) - self._modules_before, 0)
+        for module in [*islice(reversed(sys.modules.values()), count)]:
+            file = getattr(module, "__dict__", {}).get("__file__")
             if isinstance(file, str) and file.startswith(start):
-                found[Path(file.removeprefix(start)).as_posix()] = sys.modules[name]
+                found[Path(file.removeprefix(start)).as_posix()] = module
         return found
 
     def _place(self, file: str | None, line: int | None) -> Place | None:
