@@ -19,6 +19,7 @@ from grader.sandbox.guest import late_imports
 from grader.sandbox.host.launch import Child, connect, kill_descendants
 from grader.sandbox.protocol import Setup
 lazy from grader.engine import judge_server
+lazy from grader.engine.rehearsal import rehearse
 lazy from grader.sandbox.guest import fork_server, priming
 lazy from grader.sandbox.guest.process import MODULES
 
@@ -86,6 +87,7 @@ def main() -> None:
             continue
         shared = (name for name in request.setup.preload if not name.startswith("grader."))
         if (late_imports.preload(shared) or not primed) and request.setup.warm:
+            rehearse()
             priming.prime()
             primed = True
         if os.fork() == 0:
