@@ -133,7 +133,7 @@ def flat(result):
 
 def gradient_map(x, y):
     """The matrix that takes the vector (w, b, -1) to the gradient of half the sum of squares."""
-    data = np.concatenate([x, np.ones_like(y), y], axis=1)
+    data = np.array([[*row, 1, *target] for row, target in zip(x.tolist(), y.tolist())])
     return data[:, :-1].T @ data
 
 
@@ -143,14 +143,10 @@ def linear_fit(x, y, w, b, lr, steps, *, mean):
     A step is a linear map of (w, b, -1), so a run of any length is a power of one matrix.
     """
     step = np.eye(len(w) + 2)
-    step[:-1] -= gradient_map(as_array(x), as_array(y)) * (2 * lr / len(x) if mean else lr)
+    step[:-1] -= gradient_map(x, y) * (2 * lr / len(x) if mean else lr)
     end = np.linalg.matrix_power(step, steps) @ [*w.ravel().tolist(), *b.tolist(), -1]
     pair = end[:-2, None], end[-2:-1]
     return tuple(map(w.new_tensor, pair)) if torch.is_tensor(w) else pair
-
-
-def as_array(values):
-    return values.double().numpy(force=True) if torch.is_tensor(values) else values
 
 
 def known_problem(dtype, device):

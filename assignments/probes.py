@@ -1,5 +1,6 @@
-"""Probes that the suites of several assignments use."""
+"""Probes and checks that the suites of several assignments use."""
 
+import pytest
 import torch
 from torch.overrides import TorchFunctionMode
 
@@ -21,6 +22,17 @@ def check_result_is_new(probe, name, args, expected):
         lambda out: matches(out, torch.full_like(expected, -99)),
     )
     assert_matches(probe(call_twice, name, *args), expected)
+
+
+def check_refuses(answer, shapes, device, rule):
+    """Each pair of shapes must raise ValueError."""
+    advice = f"Check the shapes first, and raise ValueError: {rule}."
+    left = "The error is torch's own RuntimeError, so torch was left to complain."
+    diagnose(f"{left} {advice}", raises="RuntimeError")
+    diagnose(f"These shapes do not fit, but nothing was raised. {advice}", lambda _: True)
+    for pair in shapes:
+        with pytest.raises(ValueError):
+            answer(*(torch.ones(shape, device=device) for shape in pair))
 
 
 def torch_calls(module, name, *args):

@@ -1,6 +1,7 @@
 """The public tests of 2.1. `compare` also tries awkward variations of its first example."""
 
 from contextlib import ExitStack
+from functools import partial
 from unittest import mock
 
 import numpy as np
@@ -82,12 +83,8 @@ def test_describe(compare, device):
         lambda out: any(isinstance(value, str) for value in out.values()),
     )
     by_len = "numel holds the length of the first axis: it counts all the elements."
-    others = [
-        [torch.tensor(0)],
-        [torch.ones(2, 1, 4, dtype=float64, requires_grad=True)],
-        [torch.ones(2, 0, dtype=torch.bool)],
-        [torch.ones(5, device=META)],
-    ]
+    others = [[torch.tensor(0)], [torch.ones(2, 0, dtype=torch.bool)], [torch.ones(5, device=META)]]
+    others.append([torch.ones(2, 1, 4, dtype=float64, requires_grad=True)])
     mistakes = {by_len: lambda x: facts(x) | {"numel": len(x)}}
     compare("describe", facts, x, also=others, mistakes=mistakes, without=["scales", "negatives"])
 
@@ -144,20 +141,17 @@ def operands(a_dtype, b_dtype, device=CPU):
 
 
 def check_mixed_matmul(compare, a, b, dtype, **options):
-    for fragment in ("same dtype", "expected scalar type"):
-        diagnose(
-            "The operands still have two dtypes, which @ refuses: promote both first.",
-            raises=fragment,
-        )
-    not_promoted = (
-        "The product is not in the promoted dtype: ask torch.promote_types, which depends on both."
+    def product(a, b, via=dtype):
+        return a.to(via).mm(b.to(via)).to(dtype)
+
+    diagnose(
+        "The product is not in the promoted dtype: ask torch.promote_types, which depends on both.",
+        lambda out: out.dtype != dtype,
     )
+    unconverted = "The operands still have two dtypes, which @ refuses: promote both first."
     lost = "The dtype is right, but digits were lost: convert first, and multiply afterwards."
-    mistakes = {lost: lambda a, b: (a.float() @ b.float()).to(dtype)}
-    diagnose(not_promoted, lambda out: out.dtype != dtype)
-    compare(
-        "mixed_matmul", lambda a, b: a.to(dtype).mm(b.to(dtype)), a, b, mistakes=mistakes, **options
-    )
+    mistakes = {unconverted: ["same dtype", "scalar type"], lost: partial(product, via=float32)}
+    compare("mixed_matmul", product, a, b, mistakes=mistakes, **options)
 
 
 @pytest.mark.exercise("mixed_matmul", weight=2)
@@ -268,17 +262,11 @@ def values_of(x, computed=False):
 
 
 def check_to_array(compare, x, **options):
-    diagnose(
-        "NumPy cannot take a tracked tensor: detach it first.",
-        raises="numpy() on Tensor that requires grad",
-    )
-    diagnose("NumPy cannot read a GPU's memory: go to the CPU first.", raises="Use Tensor.cpu()")
-    shares = (
-        "The array shares the memory of the tensor, so it changed with it: on the CPU, none of "
-        "detach, cpu and numpy makes a copy."
-    )
     mistakes = {
-        shares: lambda *args: np.ones_like(values_of(*args)),
+        "NumPy cannot take a tracked tensor: detach it first.": "on Tensor that requires grad",
+        "NumPy cannot read a GPU's memory: go to the CPU first.": "Use Tensor.cpu()",
+        "The array shares the memory of the tensor, so it changed with it: on the CPU, none of "
+        "detach, cpu and numpy makes a copy.": lambda *args: np.ones_like(values_of(*args)),
         OTHER_DTYPE: lambda x, *_: np.array(x.tolist()),
     }
     compare(to_array_then_overwrite, values_of, x, mistakes=mistakes, rtol=0, atol=0, **options)

@@ -1,8 +1,4 @@
-"""The public tests of 2.2.
-
-`compare` tries its first example, those under `also`, and awkward variations of the first. Under
-`mistakes` are wrong answers: if yours agrees with one, you read its sentence.
-"""
+"""The public tests of 2.2. `compare` also tries awkward variations of its first example."""
 
 import math
 from functools import partial
@@ -10,13 +6,14 @@ from operator import itemgetter
 
 import pytest
 import torch
-from probes import check_result_is_new
+from probes import check_refuses, check_result_is_new
 from torch import float32, float64, int64
 
-from grader import diagnose, matches
+from grader import assert_matches, diagnose, matches
 
 DTYPES = [float64, int64]
 NEGATIVE_DIM = "A positive dim works, but not the negative one for the same axis: -1 is the last."
+FITTING = "counted from the last axis, two sizes must be equal or one of them 1"
 NO_AXES = "It works on tensors that have axes, and fails on one that has none."
 
 
@@ -66,18 +63,15 @@ def test_linspace_without_a_gap(compare):
 @pytest.mark.exercise("eye")
 def test_eye(compare, probe):
     """Has ones on the diagonal, whether square, wide or tall, in a new tensor."""
-    for fragment in ("out of bounds", "index out of range"):
-        diagnose(
-            "An index runs off the matrix: the diagonal is only as long as the shorter side.",
-            raises=fragment,
-        )
     diagnose(
         "The result holds booleans: convert the comparison to float32.",
         lambda out: out.dtype == torch.bool,
     )
+    off = "An index runs off the matrix: the diagonal is only as long as the shorter side."
     square = "The result is square: its height is rows and its width is columns."
     sides = min, max, itemgetter(0), itemgetter(1)
-    mistakes = {square: [lambda *sizes, side=side: torch.eye(side(sizes)) for side in sides]}
+    squares = [lambda *sizes, side=side: torch.eye(side(sizes)) for side in sides]
+    mistakes = {off: ["out of bounds", "index out of range"], square: squares}
     compare("eye", torch.eye, 3, 3, also=[(1, 1), (2, 4), (5, 2)], mistakes=mistakes)
     check_result_is_new(probe, "eye", (2, 3), torch.eye(2, 3))
 
@@ -89,11 +83,9 @@ def addcdiv(x, numerator, denominator, value):
 @pytest.mark.exercise("addcdiv")
 def test_addcdiv(compare, device):
     """Adds the scaled quotient, broadcasting all three tensors."""
-    diagnose(
-        "An in-place operation cannot grow its tensor to the broadcast shape: use +, not +=.",
-        raises="doesn't match the broadcast shape",
-    )
     mistakes = {
+        "An in-place operation cannot grow its tensor to the broadcast shape: use +, "
+        "not +=.": "doesn't match the broadcast shape",
         "The quotient was added as it is: multiply it by value first.": (
             lambda x, above, below, value: torch.addcdiv(x, above, below)
         ),
@@ -111,9 +103,9 @@ def channels_last(images):
     return torch.stack(images.unbind(1), dim=-1)
 
 
-@pytest.mark.exercise("channels_last", weight=2)
-def test_channels_last(compare, device):
-    """Moves the channel axis to the end."""
+@pytest.mark.exercise("channels_last")
+def test_channels_last(compare, probe, device):
+    """Moves the channel axis to the end, in a view."""
     mistakes = {
         "The shape is right, but the elements kept their old order: reshape and view cannot "
         "move an axis.": lambda images: images.reshape(channels_last(images).shape),
@@ -123,26 +115,18 @@ def test_channels_last(compare, device):
     }
     images = numbers((1, 2, 3, 4), device)
     compare("channels_last", channels_last, images, dtypes=DTYPES, mistakes=mistakes)
+    check_channels_last_is_a_view(probe, strided(images))
+    check_channels_last_is_a_view(probe, images)
 
 
-def convert(module, images):
-    result = module.channels_last(images)
-    return {"result": result, "is a view": same_memory(result, images)}
+def check_channels_last_is_a_view(probe, images):
+    def convert(module, images):
+        result = module.channels_last(images)
+        return result, same_memory(result, images)
 
-
-def check_channels_last_is_a_view(compare, images):
-    def expected(images):
-        return {"result": channels_last(images), "is a view": True}
-
-    copied = "The result is a copy: return a view, without contiguous or clone."
-    mistakes = {copied: lambda images: expected(images) | {"is a view": False}}
-    compare(convert, expected, images, also=[[strided(images)]], vary=False, mistakes=mistakes)
-
-
-@pytest.mark.exercise("channels_last")
-def test_channels_last_is_a_view(compare, device):
-    """Shares the memory of the images."""
-    check_channels_last_is_a_view(compare, numbers((1, 3, 2, 4), device))
+    result, shared = probe(convert, images)
+    assert_matches(result, channels_last(images))
+    assert shared, "The result is a copy: return a view, without contiguous or clone."
 
 
 def flatten_rows(x):
@@ -152,11 +136,9 @@ def flatten_rows(x):
 @pytest.mark.exercise("flatten_rows")
 def test_flatten_rows(compare, device):
     """Keeps the first axis and merges the others, contiguous or not."""
-    diagnose(
-        "view cannot merge axes with these strides: use reshape, which copies when it must.",
-        raises="view size is not compatible",
-    )
     mistakes = {
+        "view cannot merge axes with these strides: use reshape, which copies when "
+        "it must.": "view size is not compatible",
         "The first axis was merged too: keep it, so that each x[i] becomes one row.": torch.ravel,
         "The last axis was kept and the others merged: it is the first axis that stays.": (
             lambda x: x.flatten(0, -2)
@@ -176,13 +158,12 @@ def check_broadcast_pair(compare, shapes, device):
     def expected(a, b):
         return {"pair": torch.broadcast_tensors(a, b), "views": True}
 
-    diagnose(
-        "These shapes do fit: line them up from the last axis, count a missing axis as 1, and let "
-        "a size of 1 on either side stretch.",
-        raises="ValueError",
-    )
     copied = "The values are right, but they were copied: expand stretches without copying."
-    mistakes = {copied: lambda a, b: expected(a, b) | {"views": False}}
+    mistakes = {
+        "These shapes do fit: line them up from the last axis, count a missing axis as 1, and let"
+        " a size of 1 on either side stretch.": "ValueError",
+        copied: lambda a, b: expected(a, b) | {"views": False},
+    }
     first, *others = [(numbers(a, device), numbers(b, device, int64)) for a, b in shapes]
     compare(stretch, expected, *first, also=others, without=["scales"], mistakes=mistakes)
 
@@ -194,25 +175,11 @@ def test_broadcast_pair(compare, device):
     check_broadcast_pair(compare, shapes, device)
 
 
-def check_broadcast_pair_refuses(student, shapes, device):
-    diagnose(
-        "The error is torch's own RuntimeError: compare the sizes first, and raise ValueError.",
-        raises="RuntimeError",
-    )
-    diagnose(
-        "These shapes do not fit, but nothing was raised: counted from the last axis, two sizes "
-        "must be equal or one of them 1.",
-        lambda out: True,
-    )
-    for pair in shapes:
-        with pytest.raises(ValueError):
-            student.broadcast_pair(*(numbers(shape, device) for shape in pair))
-
-
 @pytest.mark.exercise("broadcast_pair")
 def test_broadcast_pair_refuses(student, device):
     """Raises ValueError for shapes that do not fit."""
-    check_broadcast_pair_refuses(student, [((2,), (4,)), ((2, 3), (2,)), ((2, 3), (3, 2))], device)
+    shapes = [((2,), (4,)), ((2, 3), (2,)), ((2, 3), (3, 2))]
+    check_refuses(student.broadcast_pair, shapes, device, FITTING)
 
 
 @pytest.mark.exercise("stack")
@@ -414,11 +381,9 @@ def standardize(x, dim, spread=torch.std):
 @pytest.mark.exercise("standardize")
 def test_standardize(compare, device):
     """Gives mean 0 and unbiased deviation 1 along dim."""
-    diagnose(
-        "Two shapes do not line up. A sum drops its axis unless it is given keepdim=True.",
-        raises="must match the size of tensor",
-    )
     mistakes = {
+        "Two shapes do not line up. A sum drops its axis unless it is "
+        "given keepdim=True.": "must match the size of tensor",
         "The squares were divided by n: the unbiased deviation divides by n - 1.": (
             partial(standardize, spread=partial(torch.std, correction=0))
         ),

@@ -1,8 +1,4 @@
-"""The public tests of 2.3.
-
-`compare` tries its first example, those under `also`, and awkward variations of the first. Under
-`mistakes` are wrong answers: if yours agrees with one, you read its sentence.
-"""
+"""The public tests of 2.3. `compare` also tries awkward variations of its first example."""
 
 import pytest
 import torch
@@ -56,11 +52,8 @@ def check_affine_grads(compare, right, *args, **options):
         "backward() must be called, with its brackets.",
         lambda grads: any(grad is None for grad in grads),
     )
-    diagnose(
-        "backward() starts from a single number. Sum w * x + b first.",
-        raises="only for scalar outputs",
-    )
     mistakes = {
+        "backward() starts from a single number. Sum w * x + b first.": "only for scalar outputs",
         "These are the gradients of the mean of w * x + b. Differentiate its sum.": (
             lambda x, w, b: [grad / x.numel() for grad in right(x, w, b)]
         ),
@@ -106,46 +99,30 @@ def seeded(f, x, v):
     return vjp(f, x, v)[1]
 
 
-def check_vjp(compare, *args, **options):
-    diagnose(
-        "f(x) is not a single number, so the backward pass needs a seed: give it v.",
-        raises="only for scalar outputs",
-    )
+@pytest.mark.exercise("vjp")
+def test_vjp(compare, tensor):
+    """Each output counts as much as its seed says, whatever the shape of f(x)."""
     mistakes = {
+        "f(x) is not a single number, so the backward pass needs a seed: give "
+        "it v.": "only for scalar outputs",
         "This is the gradient of the plain sum of f(x): the seed v was not used.": (
             lambda f, x, v: seeded(f, x, torch.ones_like(v))
         ),
         "v was multiplied in after the backward pass. It weights the outputs, so the pass must "
         "start from it.": lambda f, x, v: seeded(f, x, torch.ones_like(v)) * v,
     }
-    compare("vjp", seeded, *args, mistakes=mistakes, **options)
-
-
-@pytest.mark.exercise("vjp")
-def test_vjp_uses_the_seed(compare, tensor):
-    """Each output counts as much as its seed says."""
-    x, v = tensor([2, 3]), tensor([10, -1])
-    check_vjp(compare, cube, x, v, also=[(two_quadratics, x, v)], vary=False)
-
-
-@pytest.mark.exercise("vjp")
-def test_vjp_of_other_shapes(compare, tensor):
-    """The result has the shape and dtype of x, whatever the shape of f(x)."""
     x, v = tensor([[[1, 2, 3], [4, 5, 6]], [[1, 0, 2], [-1, 3, 1]]], F64)
-    others = [(cube, x, v), (sum_of_squares, x, v[1, 1]), (cube, x[0, 1], v[1, 1])]
-    check_vjp(compare, row_norms, x, tensor([1, -2], F64), also=others)
+    others = [(two_quadratics, x[0, 1:], v[1, :2]), (row_norms, x, v[1, :2]), (cube, x, v)]
+    others += [(sum_of_squares, x, v[1, 1]), (cube, x[0, 1], v[1, 1])]
+    compare("vjp", seeded, cube, tensor([2, 3]), tensor([10, -1]), also=others, mistakes=mistakes)
 
 
 def check_jacobian(compare, f, x, **options):
-    diagnose(
-        "A seed has the shape of the output that it starts from. Size it from f(x), not from x.",
-        raises="Mismatch in shape",
-    )
-    diagnose(
-        "The first row's pass freed the graph. Pass retain_graph=True, or call f for each row.",
-        raises="backward through the graph a second time",
-    )
     mistakes = {
+        "A seed has the shape of the output that it starts from. Size it from f(x), not "
+        "from x.": "Mismatch in shape",
+        "The first row's pass freed the graph. Pass retain_graph=True, or call f for "
+        "each row.": "backward through the graph a second time",
         "Each row is the running sum of the right rows. backward() adds to .grad: clear it "
         "between rows.": lambda f, x: jacobian(f, x).cumsum(0),
         "The Jacobian is transposed: a row belongs to an output, and a column to an input.": (
@@ -187,15 +164,13 @@ def test_jacobian_shapes(compare, tensor):
 @pytest.mark.exercise("detached_grad")
 def test_detached_grad(compare, tensor):
     """No gradient flows through g, and the result has the shape and dtype of x."""
-    diagnose(
-        "Nothing in the sum is tracked. Track x, and detach only g(x), not the whole product.",
-        raises="does not require grad",
-    )
 
     def right(g, x):
         return x**2 + 3
 
     mistakes = {
+        "Nothing in the sum is tracked. Track x, and detach only g(x), not the "
+        "whole product.": "does not require grad",
         "The gradient went through g as well. Detach g(x) before you multiply, and use what "
         "detach() returns.": lambda g, x: 3 * x**2 + 3,
         "The wrong factor was held constant. Detach g(x), and leave x tracked.": (
@@ -292,16 +267,11 @@ def curvature(f, x):
 @pytest.mark.exercise("second_derivative")
 def test_second_derivative(compare, tensor):
     """The second derivative of x³ is 6x, and has the shape and dtype of x."""
-    diagnose(
-        "What you differentiate has no graph. x must be tracked, and the first pass needs "
-        "create_graph=True for its result to be.",
-        raises="does not require grad",
-    )
-    diagnose(
-        "Each pass starts from a single number, or needs a seed. Sum before you differentiate.",
-        raises="only for scalar outputs",
-    )
     mistakes = {
+        "What you differentiate has no graph. x must be tracked, and the first pass needs "
+        "create_graph=True for its result to be.": "does not require grad",
+        "Each pass starts from a single number, or needs a seed. Sum before "
+        "you differentiate.": "only for scalar outputs",
         "This is the first derivative. Differentiate it once more.": slope,
         "This is the first derivative plus the second. Both passes added to the same .grad: use "
         "torch.autograd.grad, which returns each gradient by itself.": (

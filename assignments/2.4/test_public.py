@@ -1,20 +1,10 @@
-"""The public tests of 2.4.
+"""The public tests of 2.4. `compare` also tries awkward variations of its first example."""
 
-`compare` tries its first example, those under `also`, and awkward variations of the first. Under
-`mistakes` are wrong answers: if yours agrees with one, you read its sentence.
-"""
-
+import fits
 import numpy as np
 import pytest
 import torch
-from fits import (
-    check_any_fit,
-    check_first_steps,
-    check_fit,
-    gradient_map,
-    known_problem,
-    linear_fit,
-)
+from fits import check_any_fit, check_first_steps, check_fit, known_problem
 from probes import torch_calls
 
 from grader import assert_matches, diagnose, matches
@@ -27,7 +17,7 @@ def known_arrays():
 
 
 def exact_grads(x, y, w, b):
-    *grad_w, grad_b = gradient_map(x, y) @ np.append(w, [*b, -1])
+    *grad_w, grad_b = fits.gradient_map(x, y) @ np.append(w, [*b, -1])
     return np.array(grad_w)[:, None], np.array([grad_b])
 
 
@@ -215,14 +205,13 @@ def test_fit_autograd_steps(student, device):
 @pytest.mark.exercise("fit_autograd")
 def test_fit_autograd_on_any_data(compare, device):
     """Takes the right steps on awkward data, and over a longer run."""
-    check_any_fit(
-        compare, "fit_autograd", *known_problem(F64, device), 0.1, mean=False, long_run=25
-    )
+    problem = known_problem(F64, device)
+    check_any_fit(compare, "fit_autograd", *problem, 0.1, mean=False, long_run=25)
 
 
 def check_uses_autograd(probe, *args):
     result, names = probe(torch_calls, "fit_autograd", *args)
-    assert_matches(result, linear_fit(*args, mean=False), rtol=1e-4)
+    assert_matches(result, fits.linear_fit(*args, mean=False), rtol=1e-4)
     assert names & {"backward", "grad"}, (
         "No backward pass ran. Let autograd find the gradients this time."
     )

@@ -1,27 +1,17 @@
-"""The public tests of 2.5.
-
-`compare` tries its first example, those under `also`, and awkward variations of the first. Under
-`mistakes` are wrong answers: if yours agrees with one, you read its sentence.
-"""
+"""The public tests of 2.5. `compare` also tries awkward variations of its first example."""
 
 import math
 from functools import partial
 from itertools import accumulate
 from operator import mul
 
+import fits
 import pytest
 import torch
-from fits import (
-    Slip,
-    check_any_fit,
-    check_first_steps,
-    check_fit,
-    known_problem,
-    linear_fit,
-    scaled,
-)
+from probes import check_refuses
 from torch.nn.functional import mse_loss
-from torch.optim import optimizer as hooks
+from torch.optim.optimizer import register_optimizer_step_post_hook as after_step
+from torch.optim.optimizer import register_optimizer_step_pre_hook as before_step
 
 from grader import assert_matches, diagnose, matches
 
@@ -51,32 +41,25 @@ def test_mse_is_the_mean(compare, device):
     compare("mse_loss", mse_loss, a, b, also=others, grad=True, mistakes=mistakes)
 
 
-def check_mse_refuses(student, shapes, device):
-    advice = "Compare the two shapes first, and raise ValueError if they differ."
-    diagnose(f"The shapes differ, but torch was left to complain. {advice}", raises="must match")
-    diagnose(f"The shapes differ, but nothing was raised. {advice}", lambda _: True)
-    for pair in shapes:
-        with pytest.raises(ValueError):
-            student.mse_loss(*(torch.rand(shape, device=device) for shape in pair))
-
-
 @pytest.mark.exercise("mse_loss")
 def test_mse_refuses_unequal_shapes(student, device):
     """Unequal shapes raise ValueError, even when they would broadcast."""
-    check_mse_refuses(student, [((3, 1), (3,)), ((2, 3), (2, 4)), ((2,), ())], device)
+    shapes = [((3, 1), (3,)), ((2, 3), (2, 4)), ((2,), ())]
+    check_refuses(student.mse_loss, shapes, device, "they must be equal")
 
 
 @pytest.mark.exercise("fit_with_optimizer", weight=2)
 def test_fit_steps(student, device):
     """Takes the right first steps on the mean squared error."""
-    check_first_steps(student.fit_with_optimizer, *known_problem(F32, device), 0.15, mean=True)
+    problem = fits.known_problem(F32, device)
+    fits.check_first_steps(student.fit_with_optimizer, *problem, 0.15, mean=True)
 
 
 @pytest.mark.exercise("fit_with_optimizer")
 def test_fit_on_any_data(compare, device):
     """Takes the right steps on awkward data, and over a longer run."""
-    problem = known_problem(F64, device)
-    check_any_fit(compare, "fit_with_optimizer", *problem, 0.15, mean=True, long_run=12)
+    problem = fits.known_problem(F64, device)
+    fits.check_any_fit(compare, "fit_with_optimizer", *problem, 0.15, mean=True, long_run=12)
 
 
 def fit_and_watch(module, x, y, w, b, lr, steps):
@@ -86,23 +69,20 @@ def fit_and_watch(module, x, y, w, b, lr, steps):
         if isinstance(optimizer, torch.optim.SGD):
             states.append([p.tolist() for group in optimizer.param_groups for p in group["params"]])
 
-    with (
-        hooks.register_optimizer_step_pre_hook(note),
-        hooks.register_optimizer_step_post_hook(note),
-    ):
+    with before_step(note), after_step(note):
         return module.fit_with_optimizer(x, y, w, b, lr, steps), states[::2] != states[1::2]
 
 
 def check_uses_optimizer(probe, *args):
     result, stepped = probe(fit_and_watch, *args)
-    assert_matches(result, linear_fit(*args, mean=True), rtol=1e-4)
+    assert_matches(result, fits.linear_fit(*args, mean=True), rtol=1e-4)
     assert stepped, "No optimizer of PyTorch's moved anything. Use torch.optim.SGD here."
 
 
 @pytest.mark.exercise("fit_with_optimizer")
 def test_fit_uses_the_optimizer(probe, device):
     """torch.optim.SGD makes the updates."""
-    check_uses_optimizer(probe, *known_problem(F32, device), 0.15, 1)
+    check_uses_optimizer(probe, *fits.known_problem(F32, device), 0.15, 1)
 
 
 def valley(p, q):
@@ -122,22 +102,22 @@ def check_training(probe, loss, start, *settings):
     """settings are (lr,) or (lr, momentum)."""
     momentum = settings[1] if len(settings) > 1 else 0
     slips = [
-        scaled(1 - momentum, "The gradient was scaled by 1 - momentum. Add all of it to v."),
-        Slip(2, -momentum, "The velocity was forgotten. Store the new v for the next step."),
-        Slip(
+        fits.scaled(1 - momentum, "The gradient was scaled by 1 - momentum. Add all of it to v."),
+        fits.Slip(2, -momentum, "The velocity was forgotten. Store the new v for the next step."),
+        fits.Slip(
             2,
             1 - momentum,
             "The first gradient still counts in full. Check that v is multiplied by momentum, "
             "which is 0 by default, and that zero_grad() clears .grad.",
         ),
-        Slip(3, -(momentum**2), "Only the last gradient was remembered. Store v, not .grad."),
+        fits.Slip(3, -(momentum**2), "Only the last gradient was remembered. Store v, not .grad."),
     ]
     diagnose(
         "Before the first backward pass, .grad is None. zero_grad() has to allow for that.",
         raises="'NoneType' object has no attribute 'zero_'",
     )
     path = [train(torch.optim, loss, [p.clone() for p in start], settings, k) for k in range(4)]
-    check_fit(lambda steps: probe(train, loss, path[0], settings, steps), path, slips)
+    fits.check_fit(lambda steps: probe(train, loss, path[0], settings, steps), path, slips)
 
 
 @pytest.mark.exercise("SGD", weight=2)

@@ -1,8 +1,4 @@
-"""The public tests of 2.6.
-
-`compare` tries its first example, those under `also`, and awkward variations of the first. Under
-`mistakes` are wrong answers: if yours agrees with one, you read its sentence.
-"""
+"""The public tests of 2.6. `compare` also tries awkward variations of its first example."""
 
 import math
 from itertools import chain, islice

@@ -20,7 +20,8 @@ from grader.testing.reference import ARRAYS, PLAIN, Expectation, Reference, priv
 from grader.testing.variations import OPTIONAL, Arguments, Variation, variations
 
 type Examples = Sequence[Sequence[Any]] | Mapping[str, Sequence[Any]]
-type Mistakes = Mapping[str, Callable[..., Any] | Sequence[Callable[..., Any]]]
+type Mistake = Callable[..., Any] | str  # a wrong answer, or words of the exception that it raises
+type Mistakes = Mapping[str, Mistake | Sequence[Mistake]]
 
 _MOST_BATCHED = 2048  # elements in an example and its result
 _IN_BATCH = "This call is the first of several, which the test makes together."
@@ -71,6 +72,9 @@ class Compare:
         for word in set(without) - {*OPTIONAL}:
             raise GraderFault(f"compare cannot do without {word!r}. {suggest(word, OPTIONAL)}")
         keywords |= kwargs or {}
+        for sentence, forms in (mistakes or {}).items():
+            for words in (form for form in leaves(forms) if isinstance(form, str)):
+                diagnoses.diagnose(sentence, raises=words)
         own_layer = answer_layer = None
         if isinstance(name, str) and layers.is_layer(name, reference, init):
             reference, own_layer, answer_layer = layers.prepare(self._call, name, reference, init)
@@ -204,7 +208,7 @@ class _Comparison:
             return "" if tracked else _CUT_GRAPH
         seen = [pair for pair in self.seen if pair[0].variation.scale == 1]
         for sentence, forms in self.mistakes.items():
-            for mistake in leaves(forms):
+            for mistake in filter(callable, leaves(forms)):
                 if _gap_to(mistake, expected, actual) == "none" and all(
                     _gap_to(mistake, *pair) not in ("values", "shape") for pair in seen
                 ):

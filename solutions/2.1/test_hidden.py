@@ -26,13 +26,8 @@ def test_describe(compare, device):
 @pytest.mark.exercise("describe")
 def test_describe_awkward_tensors(compare, device):
     """Describes awkward tensors."""
-    others = [
-        [torch.zeros(1, dtype=torch.bool)],
-        [torch.zeros((), requires_grad=True)],
-        [torch.zeros(3, 1, dtype=int16).expand(3, 4)],
-        [torch.zeros(0, 3, dtype=float16)],
-        [torch.zeros(2, 2, device=META)],
-    ]
+    others = [[torch.zeros((), requires_grad=True)], [torch.zeros(3, 1, dtype=int16).expand(3, 4)]]
+    others += [[torch.zeros(0, 3, dtype=torch.bool)], [torch.zeros(1, device=META)]]
     x = torch.randn(4, 3, 1, 2, device=device, requires_grad=True)
     compare("describe", facts, x, also=others, without=["scales", "negatives", "sizes"])
 

@@ -1,15 +1,11 @@
-"""The hidden tests of 2.2: the public rules on other inputs.
-
-An exercise that passes no hidden test earns nothing, so the larger ones have a plain test beside
-the awkward one.
-"""
+"""The hidden tests of 2.2: the public rules on other inputs."""
 
 from functools import partial
 
 import pytest
 import test_public as public
 import torch
-from probes import check_result_is_new
+from probes import check_refuses, check_result_is_new
 from test_public import every_other, gather_inputs, numbers, scatter_inputs, strided
 from torch import float64, int32, int64
 
@@ -65,9 +61,10 @@ def test_channels_last(compare, randn):
 
 
 @pytest.mark.exercise("channels_last")
-def test_channels_last_is_a_view(compare, randn):
+def test_channels_last_is_a_view(probe, randn):
     """Shares the memory of other images."""
-    public.check_channels_last_is_a_view(compare, randn(2, 4, 5, 3))
+    public.check_channels_last_is_a_view(probe, randn(2, 4, 5, 3).mT)
+    public.check_channels_last_is_a_view(probe, randn(2, 3, 3, 3))
 
 
 @pytest.mark.exercise("flatten_rows")
@@ -89,22 +86,16 @@ def test_broadcast_pair(compare, device):
 def test_broadcast_pair_refuses(student, device):
     """Refuses other shapes that do not fit."""
     shapes = [((3,), (3, 2)), ((6, 1, 4), (3, 5, 4)), ((6,), (2, 3))]
-    public.check_broadcast_pair_refuses(student, shapes, device)
+    check_refuses(student.broadcast_pair, shapes, device, public.FITTING)
 
 
 @pytest.mark.exercise("stack")
 def test_stack(compare, randn, device):
     """Stacks other tensors along other axes."""
-    twice = randn(2)
-    others = [
-        (list(randn(2, 1, 3)), -3),
-        (list(randn(5, 2, 3, 4)), -2),
-        (list(randn(3, 3, 3)), -1),
-        (list(randn(4)), -1),
-        ([randn(3)], 0),
-        ([twice, -twice, twice], 1),
-        (list(numbers((2, 2), device, int64) + BILLION), 0),
-    ]
+    twice, large = randn(2), numbers((2, 2), device, int64) + BILLION
+    shapes = [((2, 1, 3), -3), ((5, 2, 3, 4), -2), ((3, 3, 3), -1), ((4,), -1), ((1, 3), 0)]
+    others = [(list(randn(shape)), dim) for shape, dim in shapes]
+    others += [([twice, -twice, twice], 1), (list(large), 0)]
     compare("stack", torch.stack, list(randn(4, 3, 2)), 2, also=others, **TIGHT)
 
 
@@ -129,32 +120,23 @@ def test_masked_select_broadcasts(compare, randn, device):
 def test_clamp(compare, randn, device):
     """Clamps other tensors to other ranges, in place."""
     whole = numbers((7,), device, int64)
-    others = [
-        (whole.int(), 0, 0),
-        (whole, -6, -2),
-        (whole + BILLION, BILLION - 3, BILLION + 3),
-        (randn(()) - 9, -0.3, 0),
-        (randn(4, 5)[:, ::2], 0.0, 0.3),
-    ]
+    others = [(whole.int(), 0, 0), (whole, -6, -2), (whole + BILLION, BILLION - 3, BILLION + 3)]
+    others += [(randn(()) - 9, -0.3, 0), (randn(4, 5)[:, ::2], 0.0, 0.3)]
     right = partial(public.clamp_in_place, torch)
     compare(public.clamp_in_place, right, randn(2, 3, 4), -0.3, 0.7, also=others)
 
 
 @pytest.mark.exercise("gather", weight=2)
 def test_gather_matrix(compare, device):
-    """Picks from other matrices."""
-    inputs, other = (
-        gather_inputs((1, 4), 0, (3, 4), device),
-        gather_inputs((4, 5), 1, (4, 3), device),
-    )
-    compare("gather", torch.gather, *inputs, also=[other], vary=False)
+    """Picks from another matrix."""
+    compare("gather", torch.gather, *gather_inputs((4, 5), 0, (3, 5), device), vary=False)
 
 
 @pytest.mark.exercise("gather", weight=5)
 def test_gather(compare, randn, device):
     """Picks from other ranks, dtypes and strides, along other axes, with a smaller index."""
     shapes = [((5,), -1, (7,)), ((4, 2, 3, 1), 2, (4, 2, 2, 1)), ((5, 3, 4), 0, (6, 1, 3))]
-    shapes += [((3, 3, 3), -1, (3, 3, 3)), ((3, 3, 3), 0, (2, 2, 2)), ((1, 1), -2, (1, 1))]
+    shapes += [((3, 3, 3), -1, (3, 3, 3)), ((3, 3, 3), 0, (2, 2, 2)), ((1, 4), -2, (3, 4))]
     others = [gather_inputs(*sizes, device) for sizes in shapes]
     x, dim, index = gather_inputs((3, 4, 2), -2, (2, 5, 2), device, int64)
     others.append((strided(x) + BILLION, dim, index))
@@ -172,9 +154,8 @@ def test_gather_gradient(compare, device):
 @pytest.mark.exercise("scatter")
 def test_scatter_matrix(compare, device):
     """Writes into another matrix."""
-    compare(
-        "scatter", torch.scatter, *scatter_inputs((5, 1), 0, (3, 1), (3, 1), device), vary=False
-    )
+    inputs = scatter_inputs((5, 1), 0, (3, 1), (3, 1), device)
+    compare("scatter", torch.scatter, *inputs, vary=False)
 
 
 @pytest.mark.exercise("scatter", weight=3)
@@ -185,35 +166,25 @@ def test_scatter(compare, randn, device):
     others = [scatter_inputs(*sizes, device) for sizes in shapes]
     x, dim, index, src = scatter_inputs((3, 5, 4), -3, (2, 4, 3), (4, 6, 5), device, int64)
     others.append((x + BILLION, dim, index, src * 0))
-    compare(
-        "scatter", torch.scatter, randn(x.shape), dim, index, randn(src.shape), also=others, **TIGHT
-    )
+    x, src = randn(x.shape), randn(src.shape)
+    compare("scatter", torch.scatter, x, dim, index, src, also=others, **TIGHT)
 
 
 @pytest.mark.exercise("standardize")
 def test_standardize(compare, randn, device):
     """Standardizes other shapes, along other axes."""
     repeats = torch.tensor([[1.0, 1, 0, 0, 3], [-1, 0, 1, 0, 0]], device=device)
-    others = [
-        (numbers((2, 1), device), -2),
-        (repeats, -1),
-        (randn(6) + 1000, 0),
-        (numbers((4,), device) / 1e6, 0),
-    ]
+    tiny = numbers((4,), device) / 1e6
+    others = [(numbers((2, 1), device), -2), (repeats, -1), (randn(6) + 1000, 0), (tiny, 0)]
     compare("standardize", public.standardize, randn(3, 5, 2), 1, also=others)
 
 
 @pytest.mark.exercise("topk")
 def test_topk(compare, randn, device):
     """Ranks other shapes, along other axes."""
-    others = [
-        (randn(1), 1, -1),
-        (randn(6, 2), 6, -2),
-        (randn(3, 3, 3), 2, 0),
-        (randn(5) * 1e-10 + 1, 4, 0),
-        (randn(4) * 1e12 - 1e13, 4, 0),
-        (numbers((6,), device, int64) + BILLION, 3, 0),
-    ]
+    close = [randn(5) * 1e-10 + 1, randn(4) * 1e12 - 1e13, numbers((6,), device, int64) + BILLION]
+    others = [(randn(1), 1, -1), (randn(6, 2), 6, -2), (randn(3, 3, 3), 2, 0)]
+    others += [(x, 4, 0) for x in close]
     compare("topk", torch.topk, randn(2, 5, 4), 3, 1, also=others, **TIGHT)
 
 

@@ -1,12 +1,8 @@
-"""The hidden tests of 2.3: the public rules, on other inputs.
-
-An exercise that passes no hidden test earns nothing, so each has a plain test beside the awkward
-one.
-"""
+"""The hidden tests of 2.3: the public rules, on a plain input and on awkward ones."""
 
 import pytest
 import torch
-from test_public import F32, F64, check_evaluate, failing
+from test_public import F32, F64, check_evaluate, failing, plus_one, sum_of_squares
 
 
 @pytest.fixture
@@ -14,16 +10,8 @@ def rand(device):
     return lambda *shape: torch.rand(shape, dtype=F64, device=device) + 0.5
 
 
-def same(x):
-    return x
-
-
 def sine(x):
     return x.sin()
-
-
-def shifted(x):
-    return x - 2
 
 
 def faint(x):
@@ -46,10 +34,6 @@ def powers(x):
     return torch.cat([x, x[:1] ** 2, x[-1:] ** 3])
 
 
-def inner_neighbours(x):
-    return x[1:-2] * x[2:-1]
-
-
 def length(x):
     return x.square().sum(0, keepdim=True).sqrt()
 
@@ -58,16 +42,8 @@ def total(x):
     return x.sum()
 
 
-def sum_of_cubes(x):
-    return (x**3).sum()
-
-
 def distances(w, batch):
     return (batch - w).square().flatten(1).sum(1)
-
-
-def scores(w, batch):
-    return batch @ w
 
 
 def gradient(f, x):
@@ -118,7 +94,7 @@ def test_awkward_vjp(compare, rand):
     """Follows the seed for awkward functions, shapes and seeds."""
     pairs = [(outer_square, rand(3)), (total, rand(2)), (length, rand(3)), (faint, rand())]
     others = [(f, x, rand(*f(x).shape) - 1) for f, x in pairs]
-    others += [(sine, rand(2), rand(2) * 0), (same, rand(2), rand(2).new_tensor([3, -3]))]
+    others += [(sine, rand(2), rand(2) * 0), (lambda x: x, rand(2), rand(2).new_tensor([3, -3]))]
     check(compare, "vjp", column_energy, rand(2, 4, 3), rand(4, 3), also=others)
 
 
@@ -131,8 +107,8 @@ def test_jacobian(compare, rand):
 @pytest.mark.exercise("jacobian")
 def test_awkward_jacobian(compare, rand):
     """Gives tall and wide Jacobians, at awkward points."""
-    others = [(length, rand(4)), (inner_neighbours, rand(5)), (shifted, rand(2)), (faint, rand(1))]
-    others.append((powers, rand(1) * 0))
+    others = [(length, rand(4)), (lambda x: x[1:-2] * x[2:-1], rand(5)), (plus_one, rand(2))]
+    others += [(faint, rand(1)), (powers, rand(1) * 0)]
     check(compare, "jacobian", powers, rand(2), also=others)
 
 
@@ -145,22 +121,22 @@ def test_detached_grad(compare, rand):
 @pytest.mark.exercise("detached_grad")
 def test_awkward_detached_grad(compare, rand):
     """Holds functions constant at awkward points."""
-    others = [(sine, rand()), (shifted, rand(4) * 0), (faint, rand(1))]
+    others = [(sine, rand()), (plus_one, rand(4) * 0), (faint, rand(1))]
     check(compare, "detached_grad", running_product, rand(2, 3), also=others)
 
 
 @pytest.mark.exercise("intermediate_grad")
 def test_intermediate_grad(compare, rand):
     """Stops at f(x) for other functions."""
-    check(compare, "intermediate_grad", outer_square, sum_of_cubes, rand(2))
+    check(compare, "intermediate_grad", outer_square, sum_of_squares, rand(2))
 
 
 @pytest.mark.exercise("intermediate_grad")
 def test_awkward_intermediate_grad(compare, rand):
     """Stops at f(x) for awkward functions and shapes."""
     others = [(total, sine, rand(3)), (faint, sine, rand()), (length, total, rand(2))]
-    others.append((same, sum_of_cubes, rand(2)))
-    check(compare, "intermediate_grad", column_energy, sum_of_cubes, rand(2, 4, 3), also=others)
+    others.append((lambda x: x, sum_of_squares, rand(2)))
+    check(compare, "intermediate_grad", column_energy, sum_of_squares, rand(2, 4, 3), also=others)
 
 
 @pytest.mark.exercise("accumulated_grad")
@@ -178,11 +154,9 @@ def test_awkward_accumulated_grad(compare, rand):
         (distances, rand(), [rand(1, 3)]),
         (distances, rand(1, 3), list(rand(9, 3).split([1, 3, 1, 2, 1, 1]))),
         (distances, w, [w[None], twice, twice]),
-        (scores, w, [-twice, 0 * twice, rand(3, 3)]),
+        (lambda w, rows: rows @ w, w, [-twice, 0 * twice, rand(3, 3)]),
     ]
-    check(
-        compare, "accumulated_grad", distances, w, [rand(4, 3), rand(2, 3)], also=others, rtol=None
-    )
+    check(compare, "accumulated_grad", distances, w, [rand(4, 3), twice], also=others, rtol=None)
 
 
 @pytest.mark.exercise("second_derivative")

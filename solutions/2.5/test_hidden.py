@@ -6,6 +6,7 @@ import pytest
 import test_public as public
 import torch
 from fits import check_any_fit, random_problem
+from probes import check_refuses
 from test_public import F32, F64
 from torch.nn.functional import mse_loss
 
@@ -29,7 +30,7 @@ def test_mse_loss(compare, randn):
 def test_mse_refuses(student, device):
     """Refuses other unequal shapes."""
     shapes = [((4,), (4, 1)), ((5, 2), (1, 2)), ((1, 2), (5, 2)), ((2, 3), (3, 2))]
-    public.check_mse_refuses(student, [*shapes, ((1,), ()), ((), (3,))], device)
+    check_refuses(student.mse_loss, [*shapes, ((1,), ()), ((), (3,))], device, "they must be equal")
 
 
 @pytest.mark.exercise("fit_with_optimizer")

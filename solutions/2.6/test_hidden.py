@@ -23,18 +23,12 @@ def test_read_table(compare):
     )
 
 
-@pytest.mark.exercise("read_table")
-def test_read_table_blank_lines(compare):
-    """Skips blank lines in other places."""
-    text = "in,out\n0,-4\n\n\n\n12,0\n12,0\n\n\n"
-    check_read_table(compare, (text, [[0, -4], [12, 0], [12, 0]]))
-
-
-@pytest.mark.exercise("read_table")
-def test_read_table_missing_cells(compare):
-    """Reads missing cells in other places."""
+@pytest.mark.exercise("read_table", weight=2)
+def test_read_table_with_gaps(compare):
+    """Skips blank lines, and reads missing cells, in other places."""
     check_read_table(
         compare,
+        ("in,out\n0,-4\n\n\n\n12,0\n12,0\n\n\n", [[0, -4], [12, 0], [12, 0]]),
         ("p,q,r,s\n0.25,,,\nnAn,,0,1.5\n", [[0.25, nan, nan, nan], [nan, nan, 0, 1.5]]),
         ("p,q,r\n,,\nNan,naN,NAN\n,1,\n", [[nan, nan, nan], [nan, nan, nan], [nan, 1, nan]]),
     )
@@ -70,9 +64,7 @@ def test_fill_missing_in_any_table(compare, device):
 @pytest.mark.exercise("data_iter")
 def test_data_iter_full_batches(student, device):
     """Batches other data that divides evenly."""
-    check_data_iter(
-        student, torch.randn(12, 3, device=device), torch.randn(12, 1, device=device), 6
-    )
+    check_data_iter(student, *torch.randn(2, 12, 3, device=device), 6)
 
 
 @pytest.mark.exercise("data_iter", weight=2)
