@@ -1,22 +1,20 @@
-"""The command line. It parses arguments and calls the other packages, importing each on demand."""
+"""The command line. It parses arguments, calls the other packages, and prints what they return."""
 
 import io
 import sys
+lazy import traceback
 
-import typer
+import click
 
 from grader.cli import author, canvas, marking, publish, similar, staff, student
 from grader.errors import GraderFault, Refused
+lazy from grader.reports.text import printable
 
-app = typer.Typer(
+_PARTS = (student, staff, marking, similar, canvas, author, publish)
+app = click.Group(
+    commands=[command for part in _PARTS for command in part.commands.commands.values()],
     help="Checks and grades PyTorch exercises.",
-    add_completion=False,
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
 )
-for audience in (student, staff, marking, similar, canvas, author, publish):
-    app.add_typer(audience.commands)
 
 
 def main() -> None:
@@ -24,16 +22,15 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
     try:
-        app(prog_name="grader")
+        app(prog_name="grader", standalone_mode=False)
+    except click.ClickException as error:
+        error.show()
+        sys.exit(error.exit_code)
     except (Refused, GraderFault, OSError) as error:
-        from grader.reports.text import printable
-
         print(f"grader: {printable(str(error))}", file=sys.stderr)
         sys.exit(getattr(error, "exit_status", GraderFault.exit_status))
-    except KeyboardInterrupt:
+    except KeyboardInterrupt, click.Abort:
         sys.exit(130)
     except Exception:
-        import traceback
-
         traceback.print_exc()
         sys.exit(GraderFault.exit_status)

@@ -1,11 +1,14 @@
 """Commands for those who write assignments."""
 
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-from grader.cli.options import AssignmentId, CourseOption
+from grader.cli.options import (
+    PATH,
+    course_option,
+    id_argument,
+)
 lazy from grader.authoring import scaffold
 lazy from grader.authoring import verify as verifying
 lazy from grader.authoring.nbgrader.convert import convert
@@ -15,18 +18,14 @@ lazy from grader.engine.pool import Engine, default_jobs
 lazy from grader.publish import ledger, toolkit
 lazy from grader.reports.text import printable
 
-commands = typer.Typer()
+commands = click.Group()
 
 
 @commands.command()
-def verify(
-    id: AssignmentId = None,
-    strength: Annotated[
-        bool,
-        typer.Option("--strength", help="List small edits to the model that the tests miss."),
-    ] = False,
-    course: CourseOption = None,
-) -> None:
+@id_argument
+@click.option("--strength", is_flag=True, help="List small edits to the model that the tests miss.")
+@course_option
+def verify(id: str | None, strength: bool, course: Path | None) -> None:
     """Test the tests of one assignment, or of all."""
     found = Course.find(course)
     sound = True
@@ -39,17 +38,15 @@ def verify(
             sound &= not verdict.problems
             if strength and not verdict.problems:
                 _print_indented(found, describe(measure(engine, found.assignment(chosen))))
-    raise typer.Exit(0 if sound else 1)
+    raise SystemExit(0 if sound else 1)
 
 
 @commands.command()
-def init(
-    folder: Annotated[Path, typer.Argument(metavar="DIR")],
-    update: Annotated[
-        bool,
-        typer.Option("--update", help="Give a course this grader, its Makefile and workflows."),
-    ] = False,
-) -> None:
+@click.argument("folder", type=PATH, metavar="DIR")
+@click.option(
+    "--update", is_flag=True, help="Give a course this grader, its Makefile and workflows."
+)
+def init(folder: Path, update: bool) -> None:
     """Start a course, with one small example."""
     if update:
         changes = toolkit.equip(Course.find(folder).root)
@@ -63,14 +60,16 @@ def init(
 
 
 @commands.command()
-def new(
-    id: Annotated[str, typer.Argument(metavar="ID")],
-    notebook: Annotated[
-        Path | None,
-        typer.Option("--from", metavar="NOTEBOOK", help="An nbgrader source notebook to convert."),
-    ] = None,
-    course: CourseOption = None,
-) -> None:
+@click.argument("id", metavar="ID")
+@click.option(
+    "--from",
+    "notebook",
+    type=PATH,
+    metavar="NOTEBOOK",
+    help="An nbgrader source notebook to convert.",
+)
+@course_option
+def new(id: str, notebook: Path | None, course: Path | None) -> None:
     """Add an assignment to the course."""
     if notebook is None:
         scaffold.new(Course.find(course), id)

@@ -2,13 +2,14 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Annotated
 
-import typer
-from typer import Option
+import click
 
-from grader.cli.options import AssignmentId, CourseOption
-from grader.cli.staff import OutOption
+from grader.cli.options import (
+    course_option,
+    id_argument,
+    out_option,
+)
 from grader.cli.staff_text import say, say_waiting, with_progress
 from grader.errors import Refused
 lazy from grader.course import Course
@@ -16,7 +17,7 @@ lazy from grader.staff import pull as pulling
 lazy from grader.staff import push as pushing
 lazy from grader.staff.push_plan import Change
 
-commands = typer.Typer()
+commands = click.Group()
 
 _SKIPPED = {
     "edited": "was edited in Canvas, to {before}; ours is {after}. To replace it: --overwrite {id}",
@@ -27,9 +28,10 @@ _SKIPPED = {
 
 
 @commands.command()
-def pull(
-    id: AssignmentId = None, out: OutOption = Path("grades"), course: CourseOption = None
-) -> None:
+@id_argument
+@out_option
+@course_option
+def pull(id: str | None, out: Path, course: Path | None) -> None:
     """Fetch an assignment's submissions from Canvas. The token comes from CANVAS_TOKEN."""
     assignment = Course.find(course).assignment(id)
     done = pulling.pull(assignment, out, say_waiting, partial(with_progress, label="Pulling"))
@@ -40,18 +42,24 @@ def pull(
 
 
 @commands.command()
+@id_argument
+@click.option("--yes", is_flag=True, help="Send it. Without this, only show it.")
+@click.option("--zero-missing", is_flag=True, help="Give 0 to those who handed in nothing.")
+@click.option(
+    "--overwrite",
+    multiple=True,
+    metavar="STUDENT",
+    help="Replace their grade though it was edited in Canvas.",
+)
+@out_option
+@course_option
 def push(
-    id: AssignmentId = None,
-    yes: Annotated[bool, Option("--yes", help="Send it. Without this, only show it.")] = False,
-    zero_missing: Annotated[
-        bool, Option("--zero-missing", help="Give 0 to those who handed in nothing.")
-    ] = False,
-    overwrite: Annotated[
-        list[str] | None,
-        Option(metavar="STUDENT", help="Replace their grade though it was edited in Canvas."),
-    ] = None,
-    out: OutOption = Path("grades"),
-    course: CourseOption = None,
+    id: str | None,
+    yes: bool,
+    zero_missing: bool,
+    overwrite: tuple[str, ...],
+    out: Path,
+    course: Path | None,
 ) -> None:
     """Post scores and feedback to Canvas. The token comes from CANVAS_TOKEN."""
 
@@ -64,7 +72,7 @@ def push(
         out,
         confirm,
         zero_missing=zero_missing,
-        overwrite=overwrite or (),
+        overwrite=overwrite,
         waiting=say_waiting,
         progress=partial(with_progress, label="Pushing"),
     )

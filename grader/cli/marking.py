@@ -3,13 +3,15 @@
 import getpass
 import sys
 from pathlib import Path
-from typing import Annotated
 
-import typer
-from typer import Option
+import click
 
-from grader.cli.options import AssignmentId, CourseOption
-from grader.cli.staff import OutOption
+from grader.cli.options import (
+    PATH,
+    course_option,
+    id_argument,
+    out_option,
+)
 from grader.errors import Refused
 lazy from grader.cli.staff_text import say, say_waiting
 lazy from grader.course import Assignment, Course
@@ -21,33 +23,44 @@ lazy from grader.marking.sheet import RefusedRows, export_marks, import_marks
 lazy from grader.reports.text import printable
 lazy from grader.staff.outputs import refresh
 
-commands = typer.Typer()
+commands = click.Group()
 
 
 @commands.command()
+@id_argument
+@click.option(
+    "--import",
+    "sheet",
+    type=PATH,
+    metavar="CSV",
+    help="Read marks: student, question, points, comment.",
+)
+@click.option("--replace", is_flag=True, help="Let imported marks replace different ones.")
+@click.option("--export", type=PATH, metavar="CSV", help="Write the marks, for --import elsewhere.")
+@click.option(
+    "--by", metavar="NAME", help="Who is marking, if not your login name; whose to export."
+)
+@click.option(
+    "--port",
+    default=0,
+    show_default=True,
+    type=click.IntRange(min=0, max=65535),
+    metavar="N",
+    help="The app's port; 0 takes a free one.",
+)
+@out_option
+@course_option
 def mark(
-    id: AssignmentId = None,
-    sheet: Annotated[
-        Path | None,
-        Option("--import", metavar="CSV", help="Read marks: student, question, points, comment."),
-    ] = None,
-    replace: Annotated[
-        bool, Option("--replace", help="Let imported marks replace different ones.")
-    ] = False,
-    export: Annotated[
-        Path | None, Option(metavar="CSV", help="Write the marks, for --import elsewhere.")
-    ] = None,
-    by: Annotated[
-        str | None,
-        Option(metavar="NAME", help="Who is marking, if not your login name; whose to export."),
-    ] = None,
-    port: Annotated[
-        int, Option(min=0, max=65535, metavar="N", help="The app's port; 0 takes a free one.")
-    ] = 0,
-    out: OutOption = Path("grades"),
-    course: CourseOption = None,
+    id: str | None,
+    sheet: Path | None,
+    replace: bool,
+    export: Path | None,
+    by: str | None,
+    port: int,
+    out: Path,
+    course: Path | None,
 ) -> None:
-    """Mark written answers and comment on code, in your browser or from a CSV file."""
+    """Mark written answers and comment on code. It opens in your browser, or reads a CSV file."""
     if (sheet and export) or (replace and not sheet):
         raise Refused("Give --import, with --replace if need be, or else --export.")
     assignment = Course.find(course).assignment(id)

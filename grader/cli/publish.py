@@ -4,13 +4,15 @@ from contextlib import suppress
 from decimal import Decimal
 from functools import partial
 from pathlib import Path
-from typing import Annotated
 
-import typer
-from typer import Argument, Option
+import click
 
 from grader.cli.author import counted, print_kept, print_verdict
-from grader.cli.options import AssignmentId, CourseOption
+from grader.cli.options import (
+    PATH,
+    course_option,
+    id_argument,
+)
 lazy from grader.cli.staff_text import say
 lazy from grader.course import Course
 lazy from grader.course.late import LatePolicy
@@ -26,22 +28,19 @@ lazy from grader.student import submit as submitting
 lazy from grader.student.choosing import choose
 lazy from grader.student.work import shown
 
-commands = typer.Typer()
+commands = click.Group()
 
 _MOST_FILES = 30  # that `submit` names
 
 
 @commands.command()
-def release(
-    folder: Annotated[Path, Argument(metavar="DIR", help="The student's copy, new or not.")],
-    ids: Annotated[
-        list[str] | None, Argument(metavar="[ID]...", help="The assignments; all, if none.")
-    ] = None,
-    course: CourseOption = None,
-) -> None:
+@click.argument("folder", type=PATH, metavar="DIR", help="The student's copy, new or not.")
+@click.argument("ids", nargs=-1, metavar="[ID]...", help="The assignments; all, if none.")
+@course_option
+def release(folder: Path, ids: tuple[str, ...], course: Path | None) -> None:
     """Build the student's copy of the course, or add to it."""
     found = Course.find(course)
-    done = releasing.release(found, ids or (), folder, partial(print_verdict, found))
+    done = releasing.release(found, ids, folder, partial(print_verdict, found))
     changed = counted(done.changes.count, "file")
     print(printable(f"Released {', '.join(done.ids)} to {folder}: {changed} changed."))
     print_kept(folder, done.changes)
@@ -51,7 +50,8 @@ def release(
 
 
 @commands.command(hidden=True)
-def requirements(course: CourseOption = None) -> None:
+@course_option
+def requirements(course: Path | None) -> None:
     """List the packages that the assignments require and this Python lacks, for make."""
     found = Course.find(course)
     for id in found.ids():
@@ -61,13 +61,10 @@ def requirements(course: CourseOption = None) -> None:
 
 
 @commands.command()
-def submit(
-    id: AssignmentId = None,
-    file: Annotated[
-        Path | None, Option(metavar="F", help="Another module or notebook to pack.")
-    ] = None,
-    course: CourseOption = None,
-) -> None:
+@id_argument
+@click.option("--file", type=PATH, metavar="F", help="Another module or notebook to pack.")
+@course_option
+def submit(id: str | None, file: Path | None, course: Path | None) -> None:
     """Pack the files to hand in."""
     done = submitting.submit(choose(Course.find(course), id, file), file)
     more = f" and {len(done.files) - _MOST_FILES} more" if done.files[_MOST_FILES:] else ""
@@ -81,12 +78,11 @@ def submit(
 
 
 @commands.command()
-def fetch(
-    id: Annotated[str, Argument(metavar="ID", help="The assignment, such as 2.3.")],
-    repos: Annotated[Path, Argument(metavar="CSV", help="Columns: student, repository, commit.")],
-    folder: Annotated[Path, Argument(metavar="DIR", help="A new folder, to give to grade.")],
-    course: CourseOption = None,
-) -> None:
+@click.argument("id", metavar="ID", help="The assignment, such as 2.3.")
+@click.argument("repos", type=PATH, metavar="CSV", help="Columns: student, repository, commit.")
+@click.argument("folder", type=PATH, metavar="DIR", help="A new folder, to give to grade.")
+@course_option
+def fetch(id: str, repos: Path, folder: Path, course: Path | None) -> None:
     """Take an assignment from each student's git repo."""
 
     def tell(one: fetching.Fetched) -> None:
@@ -99,16 +95,27 @@ def fetch(
 
 
 @commands.command()
+@id_argument
+@click.option("--out", type=PATH, metavar="ZIP", help="By default, dist/gradescope-ID.zip.")
+@click.option(
+    "--minutes",
+    default=10,
+    show_default=True,
+    type=click.IntRange(min=2),
+    metavar="N",
+    help="The timeout on Gradescope.",
+)
+@click.option(
+    "--memory-mb",
+    default=768,
+    show_default=True,
+    type=click.IntRange(min=768),
+    metavar="N",
+    help="The container's memory on Gradescope.",
+)
+@course_option
 def gradescope(
-    id: AssignmentId = None,
-    out: Annotated[
-        Path | None, Option(metavar="ZIP", help="By default, dist/gradescope-ID.zip.")
-    ] = None,
-    minutes: Annotated[int, Option(min=2, metavar="N", help="The timeout on Gradescope.")] = 10,
-    memory_mb: Annotated[
-        int, Option(min=768, metavar="N", help="The container's memory on Gradescope.")
-    ] = 768,
-    course: CourseOption = None,
+    id: str | None, out: Path | None, minutes: int, memory_mb: int, course: Path | None
 ) -> None:
     """Build the autograder zip for Gradescope."""
     found = Course.find(course)

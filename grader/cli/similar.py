@@ -2,21 +2,25 @@
 
 from pathlib import Path
 
-import typer
+import click
 
-from grader.cli.options import AssignmentId, CourseOption
-from grader.cli.staff import OutOption
+from grader.cli.options import (
+    course_option,
+    id_argument,
+    out_option,
+)
 lazy from grader.cli.staff_text import say
 lazy from grader.course import Course
 lazy from grader.similarity.search import find_similar
 
-commands = typer.Typer()
+commands = click.Group()
 
 
 @commands.command()
-def similar(
-    id: AssignmentId = None, out: OutOption = Path("grades"), course: CourseOption = None
-) -> None:
+@id_argument
+@out_option
+@course_option
+def similar(id: str | None, out: Path, course: Path | None) -> None:
     """List the pairs of submissions that look like copies. No grade changes."""
     search = find_similar(Course.find(course).assignment(id), out)
     say(f"Submissions compared: {search.compared}. Pairs that stand out: {len(search.leads)}.")

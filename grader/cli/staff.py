@@ -1,14 +1,18 @@
 """Commands for those who grade a class."""
 
 from decimal import Decimal
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
 
-import typer
-from typer import Argument, Option
+import click
 
-from grader.cli.options import AssignmentId, CourseOption, Device, DeviceOption
+from grader.cli.options import (
+    PATH,
+    course_option,
+    device_option,
+    id_argument,
+    no_sandbox_option,
+    out_option,
+)
 from grader.cli.staff_text import (
     print_code,
     print_grade,
@@ -28,46 +32,40 @@ lazy from grader.staff.export import export_assignment, export_course
 lazy from grader.staff.grade import grade_class
 lazy from grader.staff.show import find_student, judge_again
 
-commands = typer.Typer()
-
-
-class Lms(StrEnum):
-    canvas = "canvas"
-    moodle = "moodle"
-    brightspace = "brightspace"
-
-
-OutOption = Annotated[Path, Option(metavar="DIR", help="Where the gradebooks and reports are.")]
-NoSandbox = Annotated[
-    bool, Option("--no-sandbox", help="Run students' code with all your rights. Unsafe.")
-]
+commands = click.Group()
 
 
 @commands.command()
+@id_argument
+@click.argument(
+    "source",
+    required=False,
+    type=PATH,
+    help="The LMS download, or a folder. Without it, the submissions already read.",
+)
+@out_option
+@click.option("--roster", type=PATH, metavar="CSV", help="The class list, if not course.toml's.")
+@click.option("--jobs", type=click.IntRange(min=1), metavar="N", help="Submissions at a time.")
+@device_option
+@click.option("--scheduler", metavar="ADDRESS", help="Grade on this Dask cluster.")
+@click.option("--prune", is_flag=True, help="Let this download replace all earlier ones.")
+@click.option("--again", is_flag=True, help="Judge everything anew.")
+@click.option("--suspects", is_flag=True, help="Find the line of each likely mistake. Slow.")
+@no_sandbox_option
+@course_option
 def grade(
-    id: AssignmentId = None,
-    source: Annotated[
-        Path | None,
-        Argument(help="The LMS download, or a folder. Without it, the submissions already read."),
-    ] = None,
-    out: OutOption = Path("grades"),
-    roster: Annotated[
-        Path | None, Option(metavar="CSV", help="The class list, if not course.toml's.")
-    ] = None,
-    jobs: Annotated[int | None, Option(min=1, metavar="N", help="Submissions at a time.")] = None,
-    device: DeviceOption = Device.auto,
-    scheduler: Annotated[
-        str | None, Option(metavar="ADDRESS", help="Grade on this Dask cluster.")
-    ] = None,
-    prune: Annotated[
-        bool, Option("--prune", help="Let this download replace all earlier ones.")
-    ] = False,
-    again: Annotated[bool, Option("--again", help="Judge everything anew.")] = False,
-    suspects: Annotated[
-        bool, Option("--suspects", help="Find the line of each likely mistake. Slow.")
-    ] = False,
-    no_sandbox: NoSandbox = False,
-    course: CourseOption = None,
+    id: str | None,
+    source: Path | None,
+    out: Path,
+    roster: Path | None,
+    jobs: int | None,
+    device: str,
+    scheduler: str | None,
+    prune: bool,
+    again: bool,
+    suspects: bool,
+    no_sandbox: bool,
+    course: Path | None,
 ) -> None:
     """Grade a class, and write its report, grades and feedback."""
     run = grade_class(
@@ -76,7 +74,7 @@ def grade(
         out,
         roster=roster,
         jobs=jobs,
-        device=device.value,
+        device=device,
         sandbox="off" if no_sandbox else "required",
         scheduler=scheduler,
         prune=prune,
@@ -94,25 +92,36 @@ def grade(
 
 
 @commands.command()
+@id_argument
+@click.option(
+    "--to",
+    type=click.Choice(["canvas", "moodle", "brightspace"]),
+    help="By default, where the download came from.",
+)
+@click.option(
+    "--worksheet", type=PATH, metavar="CSV", help="Moodle: the grading worksheet to fill in."
+)
+@click.option("--column", metavar="TITLE", help="The assignment's title in the LMS.")
+@click.option(
+    "--points",
+    type=click.FloatRange(min=0.01, max=10**6),
+    metavar="N",
+    help="Its maximum in the LMS.",
+)
+@click.option("--zero-missing", is_flag=True, help="Give 0 to those who handed in nothing.")
+@out_option
+@course_option
 def export(
-    id: AssignmentId = None,
-    to: Annotated[Lms | None, Option(help="By default, where the download came from.")] = None,
-    worksheet: Annotated[
-        Path | None, Option(metavar="CSV", help="Moodle: the grading worksheet to fill in.")
-    ] = None,
-    column: Annotated[
-        str | None, Option(metavar="TITLE", help="The assignment's title in the LMS.")
-    ] = None,
-    points: Annotated[
-        float | None, Option(min=0.01, max=10**6, metavar="N", help="Its maximum in the LMS.")
-    ] = None,
-    zero_missing: Annotated[
-        bool, Option("--zero-missing", help="Give 0 to those who handed in nothing.")
-    ] = False,
-    out: OutOption = Path("grades"),
-    course: CourseOption = None,
+    id: str | None,
+    to: str | None,
+    worksheet: Path | None,
+    column: str | None,
+    points: float | None,
+    zero_missing: bool,
+    out: Path,
+    course: Path | None,
 ) -> None:
-    """Write the file to upload to your LMS; without ID, one CSV of the whole course."""
+    """Write the file to upload to your LMS. Without ID, write one CSV of the whole course."""
     found = Course.find(course)
     if not (id or to or worksheet or column or points):
         print_totals(export_course(found, out, say_waiting))
@@ -131,18 +140,27 @@ def export(
 
 
 @commands.command()
+@click.argument("id", help="The assignment, such as 2.3.")
+@click.argument("student", help="Any of their ids, or their name.")
+@click.option("--result", type=int, metavar="N", help="An earlier result.")
+@click.option("--code", is_flag=True, help="List the code too.")
+@click.option("--rerun", is_flag=True, help="Judge it again, and save nothing.")
+@out_option
+@device_option
+@no_sandbox_option
+@course_option
 def show(
-    id: Annotated[str, Argument(help="The assignment, such as 2.3.")],
-    student: Annotated[str, Argument(help="Any of their ids, or their name.")],
-    result: Annotated[int | None, Option(metavar="N", help="An earlier result.")] = None,
-    code: Annotated[bool, Option("--code", help="List the code too.")] = False,
-    rerun: Annotated[bool, Option("--rerun", help="Judge it again, and save nothing.")] = False,
-    out: OutOption = Path("grades"),
-    device: DeviceOption = Device.auto,
-    no_sandbox: NoSandbox = False,
-    course: CourseOption = None,
+    id: str,
+    student: str,
+    result: int | None,
+    code: bool,
+    rerun: bool,
+    out: Path,
+    device: str,
+    no_sandbox: bool,
+    course: Path | None,
 ) -> None:
-    """Show everything about one student's result, hidden tests included."""
+    """Show all of one student's result, hidden tests included."""
     assignment = Course.find(course).assignment(id)
     shown = find_student(assignment, student, out, result)
     record, submission = shown.record, shown.submission
@@ -159,7 +177,7 @@ def show(
         print_code(submission)
     if rerun and submission:
         sandbox: SandboxMode = "off" if no_sandbox else "required"
-        fresh = judge_again(assignment, submission, out, device.value, sandbox)
+        fresh = judge_again(assignment, submission, out, device, sandbox)
         print(terminal.render(fresh, assignment), end="")
         stored = f"; result {record.number} scored {record.result.score}" if record else ""
         say(f"The rerun scores {fresh.score}{stored}. The gradebook is unchanged.")

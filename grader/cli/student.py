@@ -1,11 +1,15 @@
 """Commands for students."""
 
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-from grader.cli.options import AssignmentId, CourseOption, Device, DeviceOption
+from grader.cli.options import (
+    PATH,
+    course_option,
+    device_option,
+    id_argument,
+)
 lazy from grader.cli import checking
 lazy from grader.course import Course
 lazy from grader.reports import guidance
@@ -17,47 +21,49 @@ lazy from grader.student.doctor import look_over
 lazy from grader.student.notebook import write_notebook
 lazy from grader.student.work import answered, notebook_file, shown
 
-commands = typer.Typer()
+commands = click.Group()
 
 
 @commands.command()
+@id_argument
+@click.argument("name", required=False, help="Only this exercise.")
+@click.option("--file", type=PATH, metavar="F", help="Another module or notebook to check.")
+@click.option("--exercise", multiple=True, metavar="NAME", help="Only this one. May be repeated.")
+@click.option("--all", "everything", is_flag=True, help="Every failure in full.")
+@click.option("--public", is_flag=True, help="Only the public tests.")
+@click.option("--json", type=PATH, metavar="OUT", help="Write the result as JSON; - prints it.")
+@click.option("--junit", type=PATH, metavar="OUT", help="Write the result as JUnit XML.")
+@click.option("--watch", is_flag=True, help="Check again on each save.")
+@device_option
+@click.option("--debug", is_flag=True, help="Stop at breakpoint(), with no limits.")
+@course_option
 def check(
-    id: AssignmentId = None,
-    name: Annotated[str | None, typer.Argument(help="Only this exercise.")] = None,
-    file: Annotated[
-        Path | None, typer.Option(metavar="F", help="Another module or notebook to check.")
-    ] = None,
-    exercise: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="Only this one. May be repeated.")
-    ] = None,
-    everything: Annotated[bool, typer.Option("--all", help="Every failure in full.")] = False,
-    public: Annotated[bool, typer.Option("--public", help="Only the public tests.")] = False,
-    json: Annotated[
-        Path | None, typer.Option(metavar="OUT", help="Write the result as JSON; - prints it.")
-    ] = None,
-    junit: Annotated[
-        Path | None, typer.Option(metavar="OUT", help="Write the result as JUnit XML.")
-    ] = None,
-    watch: Annotated[bool, typer.Option("--watch", help="Check again on each save.")] = False,
-    device: DeviceOption = Device.auto,
-    debug: Annotated[
-        bool, typer.Option("--debug", help="Stop at breakpoint(), with no limits.")
-    ] = False,
-    course: CourseOption = None,
+    id: str | None,
+    name: str | None,
+    file: Path | None,
+    exercise: tuple[str, ...],
+    everything: bool,
+    public: bool,
+    json: Path | None,
+    junit: Path | None,
+    watch: bool,
+    device: str,
+    debug: bool,
+    course: Path | None,
 ) -> None:
     """Check your answers. Exits with 0 if all pass, and 1 if not."""
     assignment, name = choose_exercise(Course.find(course), id, name, file)
-    names = tuple(dict.fromkeys(filter(None, [name, *(exercise or ())])))
-    options = checking.Options(
-        file, names, everything, public, device.value, debug, json, junit, course
-    )
+    names = tuple(dict.fromkeys(filter(None, [name, *exercise])))
+    options = checking.Options(file, names, everything, public, device, debug, json, junit, course)
     if watch:
         checking.watch(assignment, options)
-    raise typer.Exit(0 if checking.check(assignment, options).passed else 1)
+    raise SystemExit(0 if checking.check(assignment, options).passed else 1)
 
 
 @commands.command()
-def notebook(id: AssignmentId = None, course: CourseOption = None) -> None:
+@id_argument
+@course_option
+def notebook(id: str | None, course: Path | None) -> None:
     """Make a notebook of an assignment, unless there is one."""
     assignment = choose(Course.find(course), id)
     path = printable(shown(notebook_file(assignment)))
@@ -72,7 +78,8 @@ def notebook(id: AssignmentId = None, course: CourseOption = None) -> None:
 
 
 @commands.command("list")
-def list_course(course: CourseOption = None) -> None:
+@course_option
+def list_course(course: Path | None) -> None:
     """List the assignments, and how far you are."""
     standings = overview.standings(Course.find(course))
     unfinished = (s.assignment.id for s in standings if s.status != "passed")
@@ -81,13 +88,10 @@ def list_course(course: CourseOption = None) -> None:
 
 
 @commands.command()
-def hint(
-    id: AssignmentId = None,
-    exercise: Annotated[
-        str | None, typer.Argument(help="If left out, the first that has not passed.")
-    ] = None,
-    course: CourseOption = None,
-) -> None:
+@id_argument
+@click.argument("exercise", required=False, help="If left out, the first that has not passed.")
+@course_option
+def hint(id: str | None, exercise: str | None, course: Path | None) -> None:
     """Show the next hint for an exercise."""
     assignment, exercise = choose_exercise(Course.find(course), id, exercise)
     hints = overview.next_hint(assignment, exercise)
@@ -95,21 +99,21 @@ def hint(
 
 
 @commands.command()
-def doctor(course: CourseOption = None) -> None:
+@course_option
+def doctor(course: Path | None) -> None:
     """Look over Python, torch, the GPU and the sandbox."""
     healthy = True
     for finding in look_over(course):
         print(guidance.finding(finding), end="", flush=True)
         healthy &= finding.status != "failed"
-    raise typer.Exit(0 if healthy else 1)
+    raise SystemExit(0 if healthy else 1)
 
 
 @commands.command()
-def ci(
-    junit: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Write JUnit XML there, for each assignment.")
-    ] = None,
-    course: CourseOption = None,
-) -> None:
+@click.option(
+    "--junit", type=PATH, metavar="DIR", help="Write JUnit XML there, for each assignment."
+)
+@course_option
+def ci(junit: Path | None, course: Path | None) -> None:
     """Run the public tests of every assignment that has been begun."""
-    raise typer.Exit(checking.check_begun(Course.find(course), junit))
+    raise SystemExit(checking.check_begun(Course.find(course), junit))

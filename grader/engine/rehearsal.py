@@ -12,7 +12,7 @@ from grader.feedback.difference import matches
 from grader.program.slicing import Program
 from grader.sandbox.codec import tensors
 from grader.sandbox.codec.values import Packer, unpack
-from grader.sandbox.guest.inputs import snapshot
+from grader.sandbox.guest.observing import snapshot
 from grader.submission import decode_module
 
 _ROUNDS = 10
