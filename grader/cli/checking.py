@@ -4,6 +4,7 @@ import sys
 import time
 from contextlib import nullcontext
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import NoReturn
 
@@ -15,7 +16,7 @@ from grader.student.check import Checker, Work
 from grader.student.commands import Commands
 from grader.student.work import answered, shown, work_file
 
-# The engine starts first, so that torch loads while these are imported.
+# These are imported while the engine works.
 lazy from grader.reports import ci
 lazy from grader.reports.json_report import as_json
 lazy from grader.reports.terminal import Report
@@ -125,19 +126,26 @@ class _Run:
         self._answered = work.answered()
         self._quiet = options.json == STDOUT
         self._verdict = ""  # as it stands on the screen
+        self._final: Result | None = None  # the result on the screen, once its verdicts stand
+
+    @cached_property
+    def _report(self) -> Report:
+        assignment, options = self._work.assignment, self._options
         commands = Commands(
-            work.assignment.id, options.file, options.device, options.public, options.course
+            assignment.id, options.file, options.device, options.public, options.course
         )
-        brief = not (options.everything or options.exercises)
-        self._report = Report(work.assignment, commands, brief=brief)
+        return Report(assignment, commands, brief=not (options.everything or options.exercises))
 
     def run(self) -> Result:
         options = self._options
         with nullcontext() if self._quiet else ci.quiet_commands():
-            self._show_heading()
-            early = self._show_verdict if self._watcher else None
-            result = self._checker.check(self._work, options.exercises, early)
-            self._show_verdict(result)
+            result = self._checker.check(
+                self._work, options.exercises, self._show_early, meanwhile=self._show_heading
+            )
+            if self._final:
+                self._print(self._report.afterthoughts(result.notes[len(self._final.notes) :]))
+            else:
+                self._show_verdict(result)
             result, repaired = self._search(result)
             self._print(self._report.advice(result, repaired))
         if ci.on_github() and not self._quiet:
@@ -161,6 +169,11 @@ class _Run:
     def _show_heading(self) -> None:
         room = _fresh_screen() if self._watcher else ""
         self._print(room + self._report.heading(shown(self._file)))
+
+    def _show_early(self, result: Result, final: bool) -> None:
+        if final or self._watcher:  # only a watch can take back what it has shown
+            self._show_verdict(result)
+        self._final = result if final else None
 
     def _show_verdict(self, result: Result) -> None:
         no_gpu = self._options.device == "auto" and "cuda" not in result.devices

@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Literal, Self
 
@@ -16,7 +16,7 @@ from grader.engine.root import MAX_JOBS, Root
 from grader.engine.versions import versions
 from grader.errors import GraderFault, Refused
 from grader.judge.examiner import Examiner, Plan, Step
-from grader.judge.messages import Brief, Info, Job, Task
+from grader.judge.messages import Brief, Early, Info, Job, Task
 from grader.result import Result
 from grader.sandbox.host.launch import FORKS
 from grader.sandbox.host.setup import make_home, make_setup
@@ -169,11 +169,10 @@ class Engine:
         self,
         assignment: Assignment,
         work: Submission | Job,
-        on_first: Callable[[Result], object] | None = None,
+        on_early: Early | None = None,
     ) -> Result:
-        """`on_first` gets the result of the first reading, if a second one follows."""
         judges, info = self._ready(assignment)
-        plan = Examiner(assignment, info).examine(_as_job(work), on_first)
+        plan = Examiner(assignment, info).examine(_as_job(work), on_early)
         return _only(judges.carry_out([(None, plan)]))
 
     def judge_all[Key](

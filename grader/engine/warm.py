@@ -16,7 +16,7 @@ lazy import subprocess
 
 from grader.course import Assignment
 from grader.errors import Refused
-from grader.judge.messages import Info, Job, Task
+from grader.judge.messages import Early, Info, Job, Task
 from grader.result import Result
 from grader.sandbox.host.environment import INHERITED, boot_command
 lazy from grader.engine.pool import Engine
@@ -86,6 +86,7 @@ class WarmEngine:
         self._connection: Connection | None = None
         self._server = 0  # its process id
         self._local: Engine | None = None
+        self.meanwhile: Callable[[], object] | None = None  # to call once the next request is sent
 
     def prepare(self, assignment: Assignment) -> None:
         self._call("prepare", assignment)
@@ -94,10 +95,8 @@ class WarmEngine:
         info: Info = self._call("info", assignment)
         return info
 
-    def judge(
-        self, assignment: Assignment, work: Job, on_first: Callable[[Result], object] | None = None
-    ) -> Result:
-        result: Result = self._call("judge", assignment, work, on_first=on_first)
+    def judge(self, assignment: Assignment, work: Job, on_early: Early | None = None) -> Result:
+        result: Result = self._call("judge", assignment, work, on_early=on_early)
         return result
 
     def run[T](self, assignment: Assignment, task: Task[T]) -> T:
@@ -118,7 +117,7 @@ class WarmEngine:
         if not self._local:
             try:
                 self._connection = self._connection or self._connect(assignment.root)
-                kind, value = self._ask((method, assignment, *args), callback.get("on_first"))
+                kind, value = self._ask((method, assignment, *args), callback.get("on_early"))
             except OSError, EOFError, AuthenticationError:
                 device, public_only = self._options
                 self._local = Engine(device=device, public_only=public_only, warm=False)
@@ -126,20 +125,27 @@ class WarmEngine:
                 if kind == "error":
                     raise value
                 return value
+        self._use_the_wait()
         return getattr(self._local, method)(assignment, *args, **callback)
 
-    def _ask(self, request: object, on_first: Callable[[Result], object] | None) -> tuple[str, Any]:
+    def _ask(self, request: object, on_early: Early | None) -> tuple[str, Any]:
         assert self._connection
         try:
             self._connection.send(request)
-            while (reply := self._connection.recv())[0] == "first":
-                if on_first:
-                    on_first(reply[1])
+            self._use_the_wait()
+            while (reply := self._connection.recv())[0] == "early":
+                if on_early:
+                    on_early(*reply[1])
         except KeyboardInterrupt:  # the answer may run on for minutes
             with suppress(OSError):
                 os.kill(self._server, signal.SIGTERM)
             raise
         return reply[0], reply[1]
+
+    def _use_the_wait(self) -> None:
+        meanwhile, self.meanwhile = self.meanwhile, None
+        if meanwhile:
+            meanwhile()
 
     def _connect(self, course: Path) -> Connection:
         if not (idle := idle_seconds()):

@@ -98,7 +98,7 @@ def _serve(connection: Connection, engine: Engine) -> None:
     while True:
         method, *args = connection.recv()
         if method == "judge":
-            args.append(lambda first: connection.send(("first", first)))
+            args.append(lambda *early: connection.send(("early", early)))
         try:
             value = getattr(engine, method)(*args)
         except (Refused, GraderFault) as error:

@@ -1,6 +1,6 @@
 """Plans the tasks that turn one submission into a Result. It runs in the command's process."""
 
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Generator, Iterable
 from dataclasses import dataclass
 from functools import partial
 from math import inf
@@ -14,7 +14,7 @@ from grader.course import Assignment
 from grader.errors import GraderFault
 from grader.feedback.helpers import blame_helpers
 from grader.judge.loading_notes import loading_notes
-from grader.judge.messages import Findings, Info, Job, Sitting, Task, Test
+from grader.judge.messages import Early, Findings, Info, Job, Sitting, Task, Test
 from grader.judge.scoring import score_exercise
 from grader.result import ExerciseResult, Failure, Note, Result
 from grader.sandbox.loading import Reading
@@ -44,8 +44,7 @@ class Examiner:
         for test in info.tests:
             self._tests[test.exercise].append(test)
 
-    def examine(self, job: Job, on_first: Callable[[Result], object] | None = None) -> Plan[Result]:
-        """`on_first` gets the result of the first reading, if a second one follows."""
+    def examine(self, job: Job, on_early: Early | None = None) -> Plan[Result]:
         exercises = self._assignment.exercises
         names = [name for name in exercises if name in (job.exercises or [name])]
         judged = [name for name in names if exercises[name].in_process is None]
@@ -57,8 +56,8 @@ class Examiner:
             _add(found, (yield Step(run)))
         whole: list[str] = []
         if found.reread:
-            if on_first:
-                on_first(self._result(job, names, found, ("cpu",)))
+            if on_early:
+                on_early(self._result(job, names, found, ("cpu",)), False)
             whole = yield from self._read_again(sitting, found)
         readings: dict[Reading, list[str]] = {
             "sliced": [name for name in judged if name not in whole],
@@ -71,6 +70,8 @@ class Examiner:
         if "cuda" in self.devices:
             devices += ("cuda",) if (yield from self._on_cuda(sittings, found)) else ()
         elif job.simulate and self._info.simulates:
+            if on_early:
+                on_early(self._result(job, names, found, devices), True)
             yield from self._simulate(sittings, found)
         return self._result(job, names, found, devices)
 

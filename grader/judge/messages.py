@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from grader.course import Assignment
 from grader.judge.loading_notes import Remark
-from grader.result import Note
+from grader.result import Note, Result
 from grader.sandbox.loading import Reading
 from grader.sandbox.protocol import Confinement, Setup
 from grader.submission import Submission
@@ -16,6 +16,9 @@ lazy from grader.judge.suite import Suite
 
 # A function that a judge calls in a fresh fork. It and its value travel as pickles.
 type Task[T] = Callable[[Suite], T]
+# Gets a result before the judging has ended, and whether its verdicts are final. They are not
+# before a second reading. They are before a run on the pretend GPU, which can only add notes.
+type Early = Callable[[Result, bool], object]
 
 
 class Brief(Struct, frozen=True):

@@ -12,7 +12,6 @@ from pathlib import Path
 lazy from xml.etree import ElementTree
 
 from grader.course import Assignment
-from grader.reports.grids import side_by_side
 from grader.reports.scores import explain_score, provisional
 from grader.reports.text import printable
 from grader.result import (
@@ -23,6 +22,7 @@ from grader.result import (
     Result,
     TestResult,
 )
+lazy from grader.reports.grids import side_by_side
 
 _WIDTH = 100
 _SUMMARY_CHARACTERS = 40_000  # of failures, for one assignment: GitHub drops a summary over 1 MiB

@@ -1,7 +1,7 @@
 """A Result as a student reads it: a scoreboard, a failure in full, and what to do next."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Protocol
 
 from rich.text import Text
@@ -89,6 +89,14 @@ class Report:
             self._note(note)
         self._summary(result, no_gpu)
         return screen.take()
+
+    def afterthoughts(self, notes: Sequence[Note]) -> str:
+        """Return the notes that came after the verdict."""
+        if notes:
+            self._screen.say()
+        for note in notes:
+            self._note(note)
+        return self._screen.take()
 
     def advice(self, result: Result, repaired: frozenset[str] = frozenset()) -> str:
         """Return the suspects and the next commands. The `repaired` have one more hint."""

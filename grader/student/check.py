@@ -12,7 +12,7 @@ from grader.course import Assignment, written
 from grader.engine.warm import WarmEngine
 from grader.errors import GraderFault
 from grader.intake.code import pack
-from grader.judge.messages import Job
+from grader.judge.messages import Early, Job
 from grader.judge.suspects import search_task, with_suspects
 from grader.result import Note, Result, Suspect
 from grader.student import progress
@@ -97,9 +97,13 @@ class Checker:
         self,
         work: Work,
         exercises: tuple[str, ...] = (),
-        on_first: Callable[[Result], None] | None = None,
+        on_early: Early | None = None,
+        meanwhile: Callable[[], object] = bool,
     ) -> Result:
-        """Return what a student may see of the result, and record their progress."""
+        """Return what a student may see of the result, and record their progress.
+
+        `meanwhile` is called once, while a server does the judging if there is one.
+        """
         assignment = work.assignment
         # The exercises that these call are judged too, so that a broken one gets the blame.
         helpers = helpers_of(work.submission, assignment.exercises) if exercises else {}
@@ -116,8 +120,12 @@ class Checker:
             notes = (*work.notes, *result.notes)
             return replace(result, exercises=tuple(asked), notes=notes).for_student()
 
-        early = on_first and (lambda first: on_first(shown(first)))
-        result = shown(self.start(assignment).judge(assignment, job, early))
+        early = on_early and (lambda result, final: on_early(shown(result), final))
+        if isinstance(engine := self._engine or self.start(assignment), WarmEngine):
+            engine.meanwhile = meanwhile
+        else:
+            meanwhile()
+        result = shown(engine.judge(assignment, job, early))
         if work.is_usual:
             progress.record(assignment, result, work.submission.fingerprint() if work.file else "")
         return result

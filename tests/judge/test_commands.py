@@ -156,3 +156,22 @@ def test_torch_still_counts_its_modes():
     with torch.device("meta"):
         assert torch_private.has_modes()
     assert not torch_private.has_modes()
+
+
+@pytest.mark.parametrize(
+    "command", [("check", "lab", "--file", "class/a.py"), ("grade", "lab", "class")]
+)
+def test_the_commands_own_process_loads_neither_torch_nor_pytest(tmp_path, command):
+    """A dataclass's annotation is enough to set off a lazy import."""
+    write(tmp_path, FILES | {"class/a.py": body("return x")})
+    run = grader(*command, cwd=tmp_path, env={"PYTHONPROFILEIMPORTTIME": "1"})
+    imported = {line.rpartition("|")[2].strip() for line in run.stderr.splitlines()}
+    assert "grader.engine.pool" in imported
+    assert not {"torch", "numpy", "pytest"} & imported
+
+
+def test_a_warning_of_the_pretend_gpu_follows_the_verdict(tmp_path):
+    write(tmp_path, FILES | {"mine.py": body("return x[index] * torch.ones(len(index))")})
+    said = grader("check", "lab", "--file", "mine.py", "--device", "cpu", cwd=tmp_path).stdout
+    assert said.count("Score: 111/111") == 1
+    assert said.index("Score: ") < said.index("pick passes here, but would fail on a GPU")
