@@ -1,37 +1,41 @@
+"""Made-up slips in 2.1, written from the docstrings alone, and model-labelled."""
+
 import numpy as np
 import torch
 
 
-@slip("pick_device", cause="returns a string, not a torch.device")
-def device_name():
-    name = "cuda" if torch.cuda.is_available() else "cpu"  # <- here
-    return name  # <- here
-
-
-@slip("pick_device", cause="the branches are swapped")
-def device_swapped():
-    if not torch.cuda.is_available():  # <- here
+@slip("pick_device", cause="is_available is never called, so the test is always true.")
+def device_check_not_called():
+    if torch.cuda.is_available:  # <- here
         return torch.device("cuda")
-    return torch.device("cpu")
+    else:
+        return torch.device("cpu")
 
 
-@slip("describe", cause="len(x) counts rows, not elements")
-def numel_by_len(x):
+@slip("pick_device", cause="Returns the name of the device as a string.")
+def device_as_string():
+    has_gpu = torch.cuda.is_available()
+    device = "cuda" if has_gpu else "cpu"  # <- here
+    return device
+
+
+@slip("describe", cause="Stores the method numel instead of calling it.")
+def describe_numel_method(x):
     info = {}
     info["shape"] = x.shape
-    info["ndim"] = x.dim()
-    info["numel"] = len(x)  # <- here
+    info["ndim"] = x.ndim
+    info["numel"] = x.numel  # <- here
     info["dtype"] = x.dtype
     info["device"] = x.device
     info["requires_grad"] = x.requires_grad
     return info
 
 
-@slip("describe", cause="a key is misspelt")
-def misspelt_key(x):
+@slip("describe", cause="len(x) is the length of the first axis, not the number of axes.")
+def describe_len_for_ndim(x):
     return {
-        "shape": x.shape,
-        "ndims": x.ndim,  # <- here
+        "shape": x.size(),
+        "ndim": len(x),  # <- here
         "numel": x.numel(),
         "dtype": x.dtype,
         "device": x.device,
@@ -39,71 +43,94 @@ def misspelt_key(x):
     }
 
 
-@slip("add_on", cause="adds a to itself")
-def adds_twice(a, b, device):
-    left = a.to(device)
-    right = a.to(device)  # <- here
-    return left + right
+@slip("add_on", cause="Treats .to() as if it moved a tensor in place.")
+def add_on_discards_move(a, b, device):
+    a.to(device)  # <- here
+    b.to(device)  # <- here
+    total = a + b
+    return total
 
 
-@slip("mixed_matmul", cause="converts only one operand")
-def converts_one(a, b):
-    common = torch.promote_types(a.dtype, b.dtype)
-    a = a.to(common)
-    return a @ b  # <- here
+@slip("add_on", cause="Adds in place to a tensor that .to() did not copy.")
+def add_on_plus_equals(a, b, device):
+    result = a.to(device)
+    other = b.to(device)
+    result += other  # <- here
+    return result
 
 
-@slip("mixed_matmul", cause="multiplies element by element")
-def elementwise(a, b):
-    common = torch.promote_types(a.dtype, b.dtype)
-    a, b = a.to(common), b.to(common)
+@slip("mixed_matmul", cause="Passes tensors to promote_types instead of their dtypes.")
+def matmul_promotes_tensors(a, b):
+    common = torch.promote_types(a, b)  # <- here
+    a2 = a.to(common)
+    b2 = b.to(common)
+    return torch.matmul(a2, b2)
+
+
+@slip("mixed_matmul", cause="Converts the product instead of the two factors.")
+def matmul_casts_afterwards(a, b):
+    dt = torch.promote_types(a.dtype, b.dtype)
+    product = a @ b  # <- here
+    return product.to(dt)
+
+
+@slip("mixed_matmul", cause="Uses * for the matrix product.")
+def matmul_with_star(a, b):
+    t = torch.promote_types(a.dtype, b.dtype)
+    a = a.type(t)
+    b = b.type(t)
     return a * b  # <- here
 
 
-@slip("copy_array", cause="as_tensor shares the memory")
-def shares(array):
-    result = torch.as_tensor(array)  # <- here
-    return result
+@slip("share_array", cause="torch.tensor copies the array.")
+def share_by_constructor(array):
+    t = torch.tensor(array)  # <- here
+    return t
 
 
-@slip("to_array", cause="the array shares the tensor's memory")
-def no_copy(x):
-    plain = x.detach().cpu()  # <- here
-    array = plain.numpy()  # <- here
-    return array  # <- here
+@slip("share_array", cause="A habitual .float() changes the dtype and so copies.")
+def share_then_float(array):
+    return torch.from_numpy(array).float()  # <- here
 
 
-@slip("seeded_normal", cause="rand is uniform")
-def uniform(shape, seed):
-    generator = torch.Generator().manual_seed(seed)
-    return torch.rand(shape, generator=generator)  # <- here
+@slip("copy_array", cause="Tensors have clone(), not NumPy's copy().")
+def copy_method_on_tensor(array):
+    shared = torch.from_numpy(array)
+    own = shared.copy()  # <- here
+    return own
 
 
-@slip("seeded_normal", cause="restores the state before drawing")
-def restores_early(shape, seed):
-    state = torch.get_rng_state()
-    torch.manual_seed(seed)
-    torch.set_rng_state(state)  # <- here
-    sample = torch.randn(shape)  # <- here
-    return sample
+@slip("copy_array", cause="A full slice of an array is a view, unlike that of a list.")
+def copy_by_full_slice(array):
+    duplicate = array[:]  # <- here
+    return torch.from_numpy(duplicate)
 
 
-@slip("share_array", cause="a round trip through a list copies")
-def through_list(array):
-    values = array.tolist()  # <- here
-    result = torch.tensor(values, dtype=torch.from_numpy(array).dtype)  # <- here
-    return result
+@slip("to_array", cause="Does not detach a tracked tensor before numpy().")
+def array_without_detach(x):
+    on_cpu = x.cpu().clone()  # <- here
+    return on_cpu.numpy()  # <- here
 
 
-@slip("seeded_normal", cause="seeds the global generator")
-def global_seed(shape, seed):
+@slip("to_array", cause="Believes that detach() makes a copy.")
+def array_still_shared(x):
+    y = x.detach()
+    y = y.cpu()
+    arr = y.numpy()  # <- here
+    return arr
+
+
+@slip("seeded_normal", cause="Saves the generator's state only after seeding it.")
+def normal_saves_state_late(shape, seed):
     torch.manual_seed(seed)  # <- here
-    sample = torch.randn(shape)
-    return sample
+    old_state = torch.get_rng_state()  # <- here
+    numbers = torch.randn(shape)
+    torch.set_rng_state(old_state)
+    return numbers
 
 
-@slip("mixed_matmul", cause="always converts to float32")
-def to_float(a, b):
-    a = a.float()  # <- here
-    b = b.float()  # <- here
-    return a @ b
+@slip("seeded_normal", cause="Makes a generator but does not pass it to randn.")
+def normal_generator_unused(shape, seed):
+    gen = torch.Generator()
+    gen.manual_seed(seed)
+    return torch.randn(shape, dtype=torch.float32)  # <- here

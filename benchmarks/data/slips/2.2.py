@@ -1,271 +1,298 @@
-import itertools
+"""Made-up slips in 2.2, written from the docstrings alone, and model-labelled."""
 
 import torch
 
 
-@slip("linspace", cause="divides by steps, not by steps - 1")
-def open_ended(start, end, steps):
+@slip("linspace", cause="Divides by the number of points instead of the number of gaps.")
+def linspace_gap_count(start, end, steps):
     if steps == 1:
         return torch.tensor([float(start)])
     gap = (end - start) / steps  # <- here
-    positions = torch.arange(steps, dtype=torch.float32)
-    return start + gap * positions
+    values = []
+    for i in range(steps):
+        values.append(start + i * gap)
+    return torch.tensor(values)
 
 
-@slip("linspace", cause="no brackets around end - start")
-def no_brackets(start, end, steps):
-    if steps == 1:
-        return torch.tensor([float(start)])
-    gap = end - start / (steps - 1)  # <- here
-    return torch.tensor([start + gap * i for i in range(steps)])
+@slip("linspace", cause="Has no case for a single step, and divides by zero.")
+def linspace_single_step(start, end, steps):
+    delta = (end - start) / (steps - 1)  # <- here
+    return start + delta * torch.arange(steps, dtype=torch.float32)
 
 
-@slip("eye", cause="loops over all rows of a tall matrix")
-def tall_loop(rows, columns):
-    out = torch.zeros(rows, columns)
+@slip("linspace", cause="Forgets to add start to the values.")
+def linspace_from_zero(start, end, steps):
+    out = torch.zeros(steps)
+    out[0] = start
+    for i in range(1, steps):
+        out[i] = i * (end - start) / (steps - 1)  # <- here
+    return out
+
+
+@slip("eye", cause="Runs over all the rows even when there are fewer columns.")
+def eye_tall_overrun(rows, columns):
+    m = torch.zeros(rows, columns)
     for i in range(rows):  # <- here
-        out[i, i] = 1  # <- here
-    return out
+        m[i][i] = 1
+    return m
 
 
-@slip("eye", cause="== in place of =")
-def compares(rows, columns):
-    out = torch.zeros(rows, columns)
+@slip("eye", cause="Multiplying a list repeats one and the same row.")
+def eye_aliased_rows(rows, columns):
+    grid = [[0.0] * columns] * rows  # <- here
     for i in range(min(rows, columns)):
-        out[i, i] == 1  # <- here
-    return out
+        grid[i][i] = 1.0
+    return torch.tensor(grid)
 
 
-@slip("channels_last", cause="transpose swaps height and width too")
-def transposes(images):
-    return images.transpose(1, 3)  # <- here
+@slip("addcdiv", cause="Adds to x in place.")
+def addcdiv_into_x(x, numerator, denominator, value):
+    fraction = numerator / denominator
+    x += value * fraction  # <- here
+    return x
 
 
-@slip("flatten_rows", cause="view needs compatible strides")
-def views(x):
-    rows = x.shape[0]
-    return x.view(rows, -1)  # <- here
+@slip("addcdiv", cause="Misplaced brackets divide x too.")
+def addcdiv_brackets(x, numerator, denominator, value):
+    return (x + value * numerator) / denominator  # <- here
 
 
-@slip("stack", cause="the result of unsqueeze is thrown away")
-def loses_axis(tensors, dim):
-    parts = []
-    for t in tensors:
-        t.unsqueeze(dim)  # <- here
-        parts.append(t)
-    return torch.cat(parts, dim)
+@slip("channels_last", cause="Reshapes instead of moving the axes.")
+def channels_by_reshape(images):
+    N, C, H, W = images.shape
+    return images.reshape(N, H, W, C)  # <- here
 
 
-@slip("stack", cause="cat is not given dim")
-def cat_default(tensors, dim):
-    parts = [t.unsqueeze(dim) for t in tensors]
-    return torch.cat(parts)  # <- here
+@slip(
+    "channels_last", cause="Gives permute the places that the axes go to, not those they come from."
+)
+def channels_inverse_order(images):
+    order = (0, 3, 1, 2)  # <- here
+    moved = images.permute(order)
+    return moved
 
 
-@slip("masked_select", cause="indexes with the mask from before broadcasting")
-def old_mask(x, mask):
-    values, chosen = torch.broadcast_tensors(x, mask)
-    return values[mask]  # <- here
+@slip("flatten_rows", cause="view fails on a tensor that is not contiguous.")
+def flatten_with_view(x):
+    n = x.size(0)
+    return x.view(n, -1)  # <- here
 
 
-@slip("gather", cause="the buffer is always float32")
-def float_buffer(x, dim, index):
-    out = torch.zeros(index.shape)  # <- here
-    for place in itertools.product(*map(range, index.shape)):
-        source = list(place)
-        source[dim] = index[place]
-        out[place] = x[tuple(source)]
-    return out
+@slip("flatten_rows", cause="Starts a running product at 0.")
+def flatten_product_from_zero(x):
+    width = 0  # <- here
+    for s in x.shape[1:]:
+        width *= s
+    return x.reshape(x.shape[0], width)
 
 
-@slip("gather", cause="loops over x's shape, not the index's")
-def loops_over_x(x, dim, index):
-    out = x.new_zeros(index.shape)
-    for place in itertools.product(*map(range, x.shape)):  # <- here
-        source = list(place)
-        source[dim] = index[place]
-        out[place] = x[tuple(source)]
-    return out
-
-
-@slip("scatter", cause="writes into x, not into a copy")
-def in_place(x, dim, index, src):
-    out = x  # <- here
-    for place in itertools.product(*map(range, index.shape)):
-        target = list(place)
-        target[dim] = index[place]
-        out[tuple(target)] = src[place]
-    return out
-
-
-@slip("broadcast_pair", cause="pads the shapes on the right")
-def pads_right(a, b):
-    rank = max(a.ndim, b.ndim)
-    left = list(a.shape) + [1] * (rank - a.ndim)  # <- here
-    right = list(b.shape) + [1] * (rank - b.ndim)  # <- here
+@slip("broadcast_pair", cause="Pads the shorter shape on the right instead of the left.")
+def broadcast_pads_right(a, b):
+    sa = list(a.shape)
+    sb = list(b.shape)
+    while len(sa) < len(sb):
+        sa.append(1)  # <- here
+    while len(sb) < len(sa):
+        sb.append(1)  # <- here
     shape = []
-    for m, n in zip(left, right):
-        if m != n and m != 1 and n != 1:
-            raise ValueError("the shapes do not fit")
-        shape.append(n if m == 1 else m)
+    for p, q in zip(sa, sb):
+        if p != q and p != 1 and q != 1:
+            raise ValueError("shapes do not fit")
+        shape.append(max(p, q))
     return a.expand(shape), b.expand(shape)
 
 
-@slip("addcdiv", cause="value is not used")
-def no_value(x, numerator, denominator, value):
-    ratio = numerator / denominator  # <- here
-    return x + ratio  # <- here
+@slip("broadcast_pair", cause="Returns the ValueError instead of raising it.")
+def broadcast_returns_error(a, b):
+    try:
+        shape = torch.broadcast_shapes(a.shape, b.shape)
+    except RuntimeError:
+        return ValueError("cannot broadcast")  # <- here
+    return a.expand(shape), b.expand(shape)
 
 
-@slip("clamp_", cause="rebinds x, so nothing changes in place")
-def rebinds(x, low, high):
+@slip("broadcast_pair", cause="Builds the shape from the back and never turns it round.")
+def broadcast_shape_backwards(a, b):
+    target = []
+    for i in range(1, max(a.dim(), b.dim()) + 1):
+        m = a.shape[-i] if i <= a.dim() else 1
+        n = b.shape[-i] if i <= b.dim() else 1
+        if m == n or m == 1 or n == 1:
+            target.append(max(m, n))  # <- here
+        else:
+            raise ValueError("bad shapes")
+    return a.broadcast_to(target), b.broadcast_to(target)
+
+
+@slip("stack", cause="Does not pass dim to cat.")
+def stack_cat_default_axis(tensors, dim):
+    pieces = []
+    for t in tensors:
+        pieces.append(t.unsqueeze(dim))
+    return torch.cat(pieces)  # <- here
+
+
+@slip("stack", cause="Rebinding the loop variable does not change the list.")
+def stack_rebinds_loop_name(tensors, dim):
+    parts = list(tensors)
+    for t in parts:
+        t = t.unsqueeze(dim)  # <- here
+    return torch.cat(parts, dim=dim)
+
+
+@slip("stack", cause="Counts a negative dim from the input's axes, not the result's.")
+def stack_negative_axis_short(tensors, dim):
+    if dim < 0:
+        dim = dim + tensors[0].dim()  # <- here
+    expanded = [torch.unsqueeze(t, dim) for t in tensors]
+    return torch.cat(expanded, dim)
+
+
+@slip("masked_select", cause="Stretches only the mask, though x may be the smaller.")
+def select_expands_mask_only(x, mask):
+    full_mask = mask.expand_as(x)  # <- here
+    return x[full_mask]
+
+
+@slip("masked_select", cause="Rebuilds the result from Python numbers and loses the dtype.")
+def select_loses_dtype(x, mask):
+    x, mask = torch.broadcast_tensors(x, mask)
+    kept = []
+    for value, keep in zip(x.flatten(), mask.flatten()):
+        if keep:
+            kept.append(value.item())
+    return torch.tensor(kept, device=x.device)  # <- here
+
+
+@slip("clamp_", cause="Rebinds x to new tensors instead of writing into it.")
+def clamp_rebinds(x, low, high):
     x = torch.where(x < low, low, x)  # <- here
     x = torch.where(x > high, high, x)  # <- here
     return x
 
 
-@slip("standardize", cause="the variance is biased")
-def biased(x, dim):
-    n = x.shape[dim]
-    mean = x.sum(dim, keepdim=True) / n
-    variance = ((x - mean) ** 2).sum(dim, keepdim=True) / n  # <- here
-    return (x - mean) / variance.sqrt()
+@slip("clamp_", cause="Changes x but forgets to return it.")
+def clamp_no_return(x, low, high):
+    too_small = x < low
+    too_big = x > high
+    x[too_small] = low
+    x[too_big] = high  # <- here
 
 
-@slip("standardize", cause="no square root")
-def by_variance(x, dim):
-    n = x.shape[dim]
-    mean = x.sum(dim, keepdim=True) / n
-    spread = ((x - mean) ** 2).sum(dim, keepdim=True) / (n - 1)  # <- here
-    return (x - mean) / spread  # <- here
+@slip("clamp_", cause="Loops over the first axis as if it gave single elements.")
+def clamp_if_on_rows(x, low, high):
+    for i in range(len(x)):  # <- here
+        if x[i] < low:  # <- here
+            x[i] = low
+        elif x[i] > high:
+            x[i] = high
+    return x
 
 
-@slip("standardize", cause="keepdim is missing in both sums")
-def no_keepdim(x, dim):
-    n = x.size(dim)
-    mean = x.sum(dim) / n  # <- here
-    centred = x - mean
-    deviation = ((centred**2).sum(dim) / (n - 1)).sqrt()  # <- here
-    return centred / deviation
+@slip("gather", cause="zeros_like(index) makes an integer result, which truncates the values.")
+def gather_into_int_buffer(x, dim, index):
+    import itertools
 
-
-@slip("topk", cause="sorts ascending")
-def ascending(x, k, dim):
-    values, indices = torch.sort(x, dim=dim)  # <- here
-    return values.narrow(dim, 0, k), indices.narrow(dim, 0, k)
-
-
-@slip("topk", cause="slices the first axis whatever dim is")
-def first_axis(x, k, dim):
-    values, indices = x.sort(dim=dim, descending=True)
-    return values[:k], indices[:k]  # <- here
-
-
-@slip("bmm", cause="sums over the wrong axis")
-def wrong_axis(a, b):
-    products = a[:, :, :, None] * b[:, None, :, :]
-    total = products.sum(dim=3)  # <- here
-    return total
-
-
-@slip("linspace", cause="one step divides by zero")
-def one_step(start, end, steps):
-    gap = (end - start) / (steps - 1)  # <- here
-    return start + torch.arange(steps) * gap
-
-
-@slip("linspace", cause="start is not added")
-def from_zero(start, end, steps):
-    gap = (end - start) / max(steps - 1, 1)
-    values = torch.arange(steps) * gap  # <- here
-    return values.float()
-
-
-@slip("eye", cause="rows and columns are swapped")
-def swapped_sizes(rows, columns):
-    i = torch.arange(columns).unsqueeze(1)  # <- here
-    j = torch.arange(rows).unsqueeze(0)  # <- here
-    mask = i == j
-    return mask.float()
-
-
-@slip("eye", cause="the result stays boolean")
-def boolean(rows, columns):
-    i = torch.arange(rows).unsqueeze(1)
-    j = torch.arange(columns)
-    return i == j  # <- here
-
-
-@slip("channels_last", cause="reshape does not move the data")
-def reshapes(images):
-    n, c, h, w = images.shape
-    return images.reshape(n, h, w, c)  # <- here
-
-
-@slip("channels_last", cause="the inverse permutation")
-def inverse(images):
-    moved = images.permute(0, 3, 1, 2)  # <- here
-    return moved
-
-
-@slip("flatten_rows", cause="assumes three axes")
-def three_axes(x):
-    width = x.shape[1] * x.shape[2]  # <- here
-    return x.reshape(x.shape[0], width)
-
-
-@slip("masked_select", cause="multiplies by the mask instead of selecting")
-def multiplies(x, mask):
-    product = x * mask  # <- here
-    flat = product.reshape(-1)
-    return flat[flat != 0]  # <- here
-
-
-@slip("gather", cause="source is an alias of the coordinates")
-def aliased(x, dim, index):
-    out = x.new_zeros(index.shape)
-    for place in itertools.product(*map(range, index.shape)):
-        place = list(place)
-        source = place  # <- here
-        source[dim] = int(index[tuple(place)])
-        out[tuple(place)] = x[tuple(source)]
+    out = torch.zeros_like(index)  # <- here
+    for pos in itertools.product(*[range(s) for s in index.shape]):
+        source = list(pos)
+        source[dim] = index[pos].item()
+        out[pos] = x[tuple(source)]
     return out
 
 
-@slip("scatter", cause="reads src at the target")
-def reads_target(x, dim, index, src):
+@slip("gather", cause="Compares the axis with a dim that may be negative.")
+def gather_negative_axis_missed(x, dim, index):
+    picks = []
+    for axis in range(x.ndim):
+        if axis == dim:  # <- here
+            picks.append(index)
+        else:
+            shape = [1] * x.ndim
+            shape[axis] = -1
+            r = torch.arange(index.shape[axis], device=x.device)
+            picks.append(r.reshape(shape).expand(index.shape))
+    return x[tuple(picks)]
+
+
+def all_places(shape):
+    places = [[]]
+    for size in shape:
+        places = [p + [i] for p in places for i in range(size)]
+    return places
+
+
+@slip("scatter", cause="Assignment does not copy, so x itself is written to.")
+def scatter_no_copy(x, dim, index, src):
+    result = x  # <- here
+    for place in all_places(index.shape):
+        target = place.copy()
+        target[dim] = int(index[tuple(place)])
+        result[tuple(target)] = src[tuple(place)]
+    return result
+
+
+@slip(
+    "scatter", cause="The target is the same list as the place, so src is read at the wrong place."
+)
+def scatter_aliased_position(x, dim, index, src):
     out = x.clone()
-    for place in itertools.product(*map(range, index.shape)):
-        target = list(place)
-        target[dim] = int(index[place])
-        out[place] = src[tuple(target)]  # <- here
+    for pos in all_places(index.shape):
+        dest = pos  # <- here
+        dest[dim] = index[tuple(pos)].item()
+        out[tuple(dest)] = src[tuple(pos)]
     return out
 
 
-@slip("clamp_", cause="the bounds are swapped")
-def swapped_bounds(x, low, high):
-    x[x < low] = high  # <- here
-    x[x > high] = low  # <- here
-    return x
-
-
-@slip("addcdiv", cause="+= writes into x")
-def writes_x(x, numerator, denominator, value):
-    quotient = numerator / denominator
-    x += value * quotient  # <- here
-    return x
-
-
-@slip("standardize", cause="the squares are not centred")
-def uncentred(x, dim):
+@slip("standardize", cause="Sums without keepdim, so the statistics line up with the wrong axis.")
+def standardize_drops_axis(x, dim):
     n = x.shape[dim]
-    mean = x.sum(dim, keepdim=True) / n
-    variance = (x**2).sum(dim, keepdim=True) / (n - 1)  # <- here
-    return (x - mean) / variance.sqrt()
+    mu = x.sum(dim) / n  # <- here
+    diff = x - mu
+    sigma = torch.sqrt((diff**2).sum(dim) / (n - 1))  # <- here
+    return diff / sigma
 
 
-@slip("bmm", cause="b is not given its new axis in the right place")
-def misplaced_axis(a, b):
+@slip("standardize", cause="n - 1 lacks its brackets.")
+def standardize_precedence(x, dim):
+    n = x.size(dim)
+    average = torch.sum(x, dim=dim, keepdim=True) / n
+    squares = torch.sum((x - average) ** 2, dim=dim, keepdim=True)
+    variance = squares / n - 1  # <- here
+    deviation = variance**0.5
+    return (x - average) / deviation
+
+
+@slip("topk", cause="Sorts in ascending order and so takes the smallest.")
+def topk_ascending(x, k, dim):
+    vals, idx = torch.sort(x, dim=dim)  # <- here
+    return vals.narrow(dim, 0, k), idx.narrow(dim, 0, k)
+
+
+@slip("topk", cause="Slices the first axis whatever dim is.")
+def topk_slices_first_axis(x, k, dim):
+    ordered, places = x.sort(dim=dim, descending=True)
+    values = ordered[:k]  # <- here
+    indices = places[:k]  # <- here
+    return values, indices
+
+
+@slip("bmm", cause="Overwrites the element instead of adding to it.")
+def bmm_overwrites_sum(a, b):
+    batch, n, k = a.shape
+    m = b.shape[2]
+    c = torch.zeros(batch, n, m, dtype=a.dtype, device=a.device)
+    for t in range(batch):
+        for i in range(n):
+            for j in range(m):
+                for p in range(k):
+                    c[t, i, j] = a[t, i, p] * b[t, p, j]  # <- here
+    return c
+
+
+@slip("bmm", cause="Sums over the last axis instead of the shared one.")
+def bmm_sums_wrong_axis(a, b):
     left = a.unsqueeze(3)
-    right = b.unsqueeze(2)  # <- here
-    return (left * right).sum(2)
+    right = b.unsqueeze(1)
+    products = left * right
+    return products.sum(dim=-1)  # <- here

@@ -1,12 +1,19 @@
+"""Made-up slips in 2.3, written from the docstrings alone, and model-labelled."""
+
 import torch
 
 
-def leaf(x):
-    return x.clone().requires_grad_  # <- here
+@slip("affine_grads", cause="Calls backward on a tensor that was not summed.")
+def affine_backward_on_vector(x, w, b):
+    w.requires_grad = True
+    b.requires_grad = True
+    y = w * x + b  # <- here
+    y.backward()  # <- here
+    return w.grad, b.grad
 
 
-@slip("affine_grads", cause="tracking is turned on after the forward pass")
-def tracks_late(x, w, b):
+@slip("affine_grads", cause="Turns tracking on only after the forward pass.")
+def affine_tracks_late(x, w, b):
     total = (w * x + b).sum()  # <- here
     w.requires_grad_()  # <- here
     b.requires_grad_()  # <- here
@@ -14,155 +21,179 @@ def tracks_late(x, w, b):
     return w.grad, b.grad
 
 
-@slip("affine_grads", cause="b is not tracked")
-def one_tracked(x, w, b):
-    w = w.clone().requires_grad_()
-    b = b.clone()  # <- here
-    (w * x + b).sum().backward()
-    return w.grad, b.grad
+@slip("affine_grads", cause="Reads the gradient of the originals instead of the tracked copies.")
+def affine_reads_originals(x, w, b):
+    w2 = w.clone().requires_grad_(True)
+    b2 = b.clone().requires_grad_(True)
+    out = torch.sum(w2 * x + b2)
+    out.backward()
+    return w.grad, b.grad  # <- here
 
 
-@slip("vjp", cause="the helper does not call requires_grad_")
-def broken_helper(f, x, v):
-    x = leaf(x)
-    f(x).backward(v)
-    return x.grad
-
-
-@slip("vjp", cause="returns the gradient of y, not of x")
-def wrong_grad(f, x, v):
+@slip("vjp", cause="Returns the tuple that autograd.grad gives.")
+def vjp_returns_tuple(f, x, v):
     x = x.clone().requires_grad_()
     y = f(x)
-    y.backward(v)
-    return y.grad  # <- here
+    gradient = torch.autograd.grad(y, x, grad_outputs=v)  # <- here
+    return gradient
 
 
-@slip("jacobian", cause="the gradient is never cleared")
-def accumulates(f, x):
-    x = x.clone().requires_grad_()
-    y = f(x)
-    rows = []
-    for i in range(len(y)):  # <- here
-        y[i].backward(retain_graph=True)  # <- here
-        rows.append(x.grad.clone())  # <- here
-    return torch.stack(rows)
-
-
-@slip("jacobian", cause="the seed is not reset between rows")
-def old_seed(f, x):
-    x = x.clone().requires_grad_()
-    y = f(x)
-    rows = []
-    seed = torch.zeros_like(y)  # <- here
-    for i in range(len(y)):
-        seed[i] = 1  # <- here
-        (row,) = torch.autograd.grad(y, x, seed, retain_graph=True)
-        rows.append(row.clone())
-    return torch.stack(rows)
-
-
-@slip("jacobian", cause="cat joins the rows into one")
-def joins(f, x):
-    x = x.clone().requires_grad_()
-    rows = [torch.autograd.grad(out, x, retain_graph=True)[0] for out in f(x)]
-    return torch.cat(rows)  # <- here
-
-
-@slip("detached_grad", cause="detaches the wrong factor")
-def wrong_factor(g, x):
-    x = x.clone().requires_grad_()
-    held = g(x)  # <- here
-    total = (held * x.detach()).sum()  # <- here
-    total.backward()
-    return x.grad
-
-
-@slip("intermediate_grad", cause="retain_grad comes after backward")
-def retains_late(f, g, x):
-    x = x.clone().requires_grad_()
-    h = f(x)
-    g(h).backward()  # <- here
-    h.retain_grad()  # <- here
-    return h.grad
-
-
-@slip("accumulated_grad", cause="counts batches, not rows")
-def counts_batches(row_losses, w, batches):
-    w = w.clone().requires_grad_()
-    count = 0
-    total = 0
-    for batch in batches:
-        total = total + row_losses(w, batch).sum()
-        count += 1  # <- here
-    (total / count).backward()
-    return w.grad
-
-
-@slip("accumulated_grad", cause="item() cuts the graph")
-def sums_floats(row_losses, w, batches):
-    w = w.clone().requires_grad_()
-    total = 0.0
-    for batch in batches:
-        total += row_losses(w, batch).sum().item()  # <- here
-    loss = torch.tensor(total / sum(len(batch) for batch in batches))  # <- here
-    loss.backward()
-    return w.grad
-
-
-@slip("second_derivative", cause="retain_graph in place of create_graph")
-def retains(f, x):
-    x = x.clone().requires_grad_()
-    (first,) = torch.autograd.grad(f(x).sum(), x, retain_graph=True)  # <- here
-    (second,) = torch.autograd.grad(first.sum(), x)
-    return second
-
-
-@slip("evaluate", cause="f runs before the with block")
-def runs_early(f, x):
-    y = f(x)  # <- here
-    with torch.no_grad():
-        return y
-
-
-@slip("vjp", cause="multiplies by v after the backward pass")
-def weights_late(f, x, v):
-    x = x.clone().requires_grad_()
-    y = f(x)
-    y.sum().backward()  # <- here
+@slip("vjp", cause="Multiplies by v after the backward pass instead of seeding with it.")
+def vjp_seed_afterwards(f, x, v):
+    x.requires_grad_(True)
+    out = f(x)
+    out.sum().backward()  # <- here
     return x.grad * v  # <- here
 
 
-@slip("jacobian", cause="the rows are written as columns")
-def columns(f, x):
-    x = x.clone().requires_grad_()
+@slip("jacobian", cause="Does not clear the gradient between the rows.")
+def jacobian_rows_accumulate(f, x):
+    x = x.clone().requires_grad_(True)
     y = f(x)
-    result = x.new_zeros(len(y), len(x))
+    J = torch.zeros(len(y), len(x), dtype=x.dtype, device=x.device)
     for i in range(len(y)):
-        result[:, i] = torch.autograd.grad(y[i], x, retain_graph=True)[0]  # <- here
-    return result
+        y[i].backward(retain_graph=True)  # <- here
+        J[i] = x.grad  # <- here
+    return J
 
 
-@slip("accumulated_grad", cause="averages the batches' means")
-def mean_of_means(row_losses, w, batches):
-    w = w.clone().requires_grad_()
+@slip("jacobian", cause="Goes back through the graph again without retaining it.")
+def jacobian_graph_freed(f, x):
+    x.requires_grad = True
+    outputs = f(x)
+    rows = []
+    for out in outputs:
+        row = torch.autograd.grad(out, x)[0]  # <- here
+        rows.append(row)
+    return torch.stack(rows)
+
+
+@slip("jacobian", cause="Keeps x.grad itself, which is then zeroed in place.")
+def jacobian_rows_aliased(f, x):
+    inp = x.detach().clone()
+    inp.requires_grad = True
+    y = f(inp)
+    rows = []
+    for i in range(y.shape[0]):
+        y[i].backward(retain_graph=True)
+        rows.append(inp.grad)  # <- here
+        inp.grad.zero_()
+    return torch.stack(rows)
+
+
+@slip("jacobian", cause="Loops over the number of inputs instead of outputs.")
+def jacobian_counts_inputs(f, x):
+    n = x.shape[0]
+    result = []
+    for i in range(n):  # <- here
+        xi = x.clone().requires_grad_()
+        f(xi)[i].backward()
+        result.append(xi.grad)
+    return torch.stack(result)
+
+
+@slip("detached_grad", cause="Throws away the result of detach().")
+def detached_result_unused(g, x):
+    x.requires_grad_(True)
+    u = g(x)
+    u.detach()  # <- here
+    z = (u * x).sum()
+    z.backward()
+    return x.grad
+
+
+@slip("detached_grad", cause="Puts the whole product under no_grad, not just g(x).")
+def detached_too_much(g, x):
+    x = x.clone().requires_grad_()
+    with torch.no_grad():
+        const = g(x)
+        product = const * x  # <- here
+    product.sum().backward()
+    return x.grad
+
+
+@slip("intermediate_grad", cause="Reads .grad of a non-leaf without retain_grad().")
+def intermediate_not_retained(f, g, x):
+    x.requires_grad_()
+    h = f(x)  # <- here
+    out = g(h)  # <- here
+    out.backward()
+    return h.grad
+
+
+@slip("intermediate_grad", cause="Calls f again, so the tensor asked about is not in the graph.")
+def intermediate_recomputed(f, g, x):
+    x = x.clone().requires_grad_(True)
+    z = g(f(x))  # <- here
+    grads = torch.autograd.grad(z, f(x))  # <- here
+    return grads[0]
+
+
+@slip("accumulated_grad", cause="Averages the batch means, though the batches differ in size.")
+def accumulated_mean_of_means(row_losses, w, batches):
+    w = w.clone().requires_grad_(True)
     for batch in batches:
         loss = row_losses(w, batch).mean()  # <- here
         loss.backward()
     return w.grad / len(batches)  # <- here
 
 
-@slip("second_derivative", cause="the second pass adds to the first gradient")
-def adds_up(f, x):
+@slip("accumulated_grad", cause="Counts the elements of a batch instead of its rows.")
+def accumulated_counts_elements(row_losses, w, batches):
+    w.requires_grad = True
+    count = 0
+    total = 0
+    for b in batches:
+        total = total + row_losses(w, b).sum()
+        count += b.numel()  # <- here
+    mean_loss = total / count
+    mean_loss.backward()
+    return w.grad
+
+
+@slip("accumulated_grad", cause="Clears the gradient before each batch, so only the last counts.")
+def accumulated_cleared_each_time(row_losses, w, batches):
+    n_rows = sum(len(batch) for batch in batches)
+    weights = w.clone().requires_grad_()
+    for batch in batches:
+        weights.grad = None  # <- here
+        loss = row_losses(weights, batch).sum() / n_rows
+        loss.backward()
+    return weights.grad
+
+
+@slip("second_derivative", cause="Uses retain_graph where create_graph is needed.")
+def second_retain_for_create(f, x):
+    x.requires_grad_(True)
+    y = f(x).sum()
+    first = torch.autograd.grad(y, x, retain_graph=True)[0]  # <- here
+    second = torch.autograd.grad(first.sum(), x)[0]
+    return second
+
+
+@slip(
+    "second_derivative", cause="The first derivative is still in x.grad when the second is added."
+)
+def second_added_to_first(f, x):
     x = x.clone().requires_grad_()
     f(x).sum().backward(create_graph=True)
-    first = x.grad  # <- here
-    first.sum().backward()  # <- here
+    dy = x.grad.clone()  # <- here
+    dy.sum().backward()  # <- here
     return x.grad
 
 
-@slip("evaluate", cause="turns grad mode on afterwards, whatever it was")
-def always_on(f, x):
+@slip("evaluate", cause="Turns grad mode on afterwards, whatever it was before.")
+def evaluate_always_reenables(f, x):
     torch.set_grad_enabled(False)
-    y = f(x)
-    torch.set_grad_enabled(True)  # <- here
+    try:
+        result = f(x)
+    finally:
+        torch.set_grad_enabled(True)  # <- here
+    return result
+
+
+@slip("evaluate", cause="no_grad lacks its call brackets.")
+def evaluate_no_brackets(f, x):
+    with torch.no_grad:  # <- here
+        y = f(x)
     return y
