@@ -70,8 +70,13 @@ def facts(x):
     return {"numel": x.shape.numel(), **{name: getattr(x, name) for name in names}}
 
 
+def check_counts_are_ints(student, x):
+    floats = [key for key, value in student.describe(x).items() if isinstance(value, float)]
+    assert not floats, "ndim and numel are ints, not floats."
+
+
 @pytest.mark.exercise("describe")
-def test_describe(compare, device):
+def test_describe(compare, student, device):
     """Reports the six facts about a tensor."""
     x = torch.ones(3, 4, device=device)
     diagnose(
@@ -87,6 +92,7 @@ def test_describe(compare, device):
     others.append([torch.ones(2, 1, 4, dtype=float64, requires_grad=True)])
     mistakes = {by_len: lambda x: facts(x) | {"numel": len(x)}}
     compare("describe", facts, x, also=others, mistakes=mistakes, without=["scales", "negatives"])
+    check_counts_are_ints(student, torch.tensor(0))
 
 
 def sum_on(a, b, device):

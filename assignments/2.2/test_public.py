@@ -15,6 +15,10 @@ DTYPES = [float64, int64]
 NEGATIVE_DIM = "A positive dim works, but not the negative one for the same axis: -1 is the last."
 FITTING = "counted from the last axis, two sizes must be equal or one of them 1"
 NO_AXES = "It works on tensors that have axes, and fails on one that has none."
+FLOAT32 = (
+    "The result is float32 although x is not: torch.zeros, torch.empty and torch.tensor make "
+    "float32 unless told otherwise, so give them the dtype and device of x."
+)
 
 
 def numbers(shape, device, dtype=float32):
@@ -96,7 +100,7 @@ def test_addcdiv(compare, device):
     x, above, below = numbers((3, 2, 3), device)
     wide = [numbers(shape, device, float64) for shape in ((3,), (2, 1), (2, 1, 1))]
     others = [(*wide, -2.0), (x, above * 0, below, 3), (x, above / 1e9, below / 1e9, 1.0)]
-    compare("addcdiv", addcdiv, x, above, below + 0.5, 0.5, also=others, mistakes=mistakes)
+    compare("addcdiv", addcdiv, x[0], above, below + 0.5, 0.5, also=others, mistakes=mistakes)
 
 
 def channels_last(images):
@@ -218,6 +222,7 @@ SELECTING = {
     "These are the elements where the mask is False: keep those where it is True.": (
         lambda x, mask: torch.masked_select(x, ~mask)
     ),
+    FLOAT32: lambda *args: torch.masked_select(*args).float(),
 }
 
 
@@ -225,7 +230,7 @@ SELECTING = {
 def test_masked_select(compare, device):
     """Keeps the elements where the mask is True, be they none or all."""
     x, mask = numbers((2, 3), device), every_other((2, 3), device)
-    others = [(x, mask & False), (x // 3, mask | True), (x.long() + 10**9, mask)]
+    others = [(x.double() // 3, mask | True), (x.long() + 10**9, mask), (x.long(), mask & False)]
     compare("masked_select", torch.masked_select, x, mask, also=others, mistakes=SELECTING)
 
 
@@ -268,8 +273,12 @@ def test_clamp(compare, device):
         ],
     }
     x = numbers((2, 3), device)
-    others = [(x.long(), 0, 4), (x, -3.0, 0.0), (x, 3.0, 3.0), (x.max().double(), 0.1, 0.7)]
+    others = [(x.long(), 0, 4), (x, -3.0, 0.0), (x, 3.0, 3.0)]
     compare(clamp_in_place, right, x, -1.5, 2.5, also=others, mistakes=mistakes)
+    rounded = "A bound was rounded to float32, as torch.tensor does: give it the dtype of x."
+    mistakes[rounded] = lambda x, *limits: right(x, *torch.tensor(limits).tolist())
+    options = {"vary": False, "rtol": 1e-12, "mistakes": mistakes}
+    compare(clamp_in_place, right, x.max().double(), 0.1, 0.7, **options)
 
 
 def gather_inputs(shape, dim, index_shape, device, dtype=float32):
@@ -285,8 +294,7 @@ GATHERING = {
         lambda x, dim, index: x[index],
         lambda x, dim, index: x.index_select(dim, index.flatten()),
     ],
-    "The result is float32 although x is not: torch.zeros and torch.empty make float32 unless told "
-    "otherwise, so give them the dtype and device of x.": lambda *args: torch.gather(*args).float(),
+    FLOAT32: lambda *args: torch.gather(*args).float(),
     "The index was broadcast to the size of x: the result has the shape of index, so build the "
     "coordinates from that shape.": lambda x, dim, index: x.take_along_dim(index, dim % x.ndim),
 }

@@ -103,7 +103,7 @@ def check_training(probe, loss, start, *settings):
     momentum = settings[1] if len(settings) > 1 else 0
     slips = [
         fits.scaled(1 - momentum, "The gradient was scaled by 1 - momentum. Add all of it to v."),
-        fits.Slip(2, -momentum, "The velocity was forgotten. Store the new v for the next step."),
+        fits.Slip(2, -momentum, "The move has no momentum. Keep v between steps, and move by it."),
         fits.Slip(
             2,
             1 - momentum,
@@ -220,7 +220,8 @@ DIVERGED = (
 )
 CRAWLS = (
     "The line is on its way, but not within 0.1% of the best. Descent crawls unless the readings "
-    "are standardized; if yours are, check the conversion back, or take more steps."
+    "are standardized; if yours are, check the conversion back, or take more steps. A formula "
+    "loses digits unless it subtracts the means before it multiplies."
 )
 
 
@@ -294,7 +295,7 @@ def test_calibrate_the_thermometer(student, device):
 @pytest.mark.exercise("calibrate")
 @pytest.mark.parametrize(
     ("unit", "zero", "degree", "dtype"),
-    [(1e6, 5e8, 1, F32), (0.001, 0, 100, F64)],
+    [(1e6, 1e10, 1, F32), (0.001, 0, 100, F64)],
     ids=["large readings", "small readings"],
 )
 def test_calibrate_at_any_scale(student, device, unit, zero, degree, dtype):

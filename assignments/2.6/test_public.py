@@ -233,6 +233,10 @@ def check_data_iter_mixes(student, probe, n):
     assert np.triu(together, 1).max() <= 30, (
         "The shuffle mixes badly: some rows nearly always share a batch. Draw a whole permutation."
     )
+    assert (orders == np.arange(n)).any(), (
+        "No row ever stays in its place, so some rows are less likely than others to land in a "
+        "batch: a fair shuffle may swap a row with itself."
+    )
     visits = (batch_of[:, :, None] == np.arange(5)).sum(0)
     fair = 40 * np.bincount(np.arange(n) // 10) / n
     assert visits.max() <= 30 and ((visits - fair) ** 2 / fair).sum() < 350, (

@@ -181,3 +181,8 @@ def switches_tracking_off(x):
 def remembers_its_results(shape, seed, memory={}):  # noqa: B006
     drawn = torch.randn(shape, generator=torch.Generator().manual_seed(seed))
     return memory.setdefault((tuple(shape), seed), drawn)
+
+
+@mistake("describe", says="ints, not floats")
+def counts_by_summing_ones(x):
+    return attributes(x) | {"numel": torch.ones(x.shape).sum().item()}

@@ -24,12 +24,13 @@ def test_describe(compare, device):
 
 
 @pytest.mark.exercise("describe")
-def test_describe_awkward_tensors(compare, device):
+def test_describe_awkward_tensors(compare, student, device):
     """Describes awkward tensors."""
     others = [[torch.zeros((), requires_grad=True)], [torch.zeros(3, 1, dtype=int16).expand(3, 4)]]
     others += [[torch.zeros(0, 3, dtype=torch.bool)], [torch.zeros(1, device=META)]]
     x = torch.randn(4, 3, 1, 2, device=device, requires_grad=True)
     compare("describe", facts, x, also=others, without=["scales", "negatives", "sizes"])
+    public.check_counts_are_ints(student, torch.zeros(()))
 
 
 @pytest.mark.exercise("add_on")
@@ -86,28 +87,13 @@ ARRAYS = [
 ]
 
 
-@pytest.mark.exercise("share_array")
-def test_share_array(compare):
-    """Shares another array."""
-    public.check_from_array(compare, "share_array", PLAIN)
-
-
-@pytest.mark.exercise("share_array")
-def test_share_awkward_arrays(compare):
-    """Shares awkward arrays."""
-    public.check_from_array(compare, "share_array", ARRAYS)
-
-
-@pytest.mark.exercise("copy_array")
-def test_copy_array(compare):
-    """Copies another array."""
-    public.check_from_array(compare, "copy_array", PLAIN)
-
-
-@pytest.mark.exercise("copy_array")
-def test_copy_awkward_arrays(compare):
-    """Copies awkward arrays."""
-    public.check_from_array(compare, "copy_array", ARRAYS)
+@pytest.mark.parametrize("arrays", [PLAIN, ARRAYS], ids=["plain", "awkward"])
+@pytest.mark.parametrize(
+    "name", [pytest.param(n, marks=pytest.mark.exercise(n)) for n in ("share_array", "copy_array")]
+)
+def test_from_array(compare, name, arrays):
+    """Converts other arrays."""
+    public.check_from_array(compare, name, arrays)
 
 
 @pytest.mark.exercise("to_array", weight=2)

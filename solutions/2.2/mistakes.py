@@ -397,3 +397,20 @@ def ranks_rounded_values(x, k, dim):
 @mistake("bmm", says="fractions")
 def whole_products(a, b):
     return (a[..., None] * b[:, None]).trunc().sum(2)
+
+
+@mistake("addcdiv", says="argument of 0.0")
+def adds_nothing_for_zero(x, numerator, denominator, value):
+    return x + (value and value * numerator / denominator)
+
+
+@mistake("masked_select", says="float32 although x is not")
+def selects_python_numbers(x, mask):
+    x, mask = torch.broadcast_tensors(x, mask)
+    return torch.tensor(x[mask].tolist(), device=x.device)
+
+
+@mistake("clamp_", says="rounded to float32")
+def bounds_in_a_tensor(x, low, high):
+    low, high = torch.tensor([low, high]).to(x)
+    return x.copy_(x.maximum(low).minimum(high))

@@ -43,7 +43,7 @@ def test_eye(compare, probe):
 @pytest.mark.exercise("addcdiv")
 def test_addcdiv(compare, randn):
     """Combines other shapes and values."""
-    x, above, below = randn(2, 4), randn(4), randn(2, 1)
+    x, above, below = randn(4), randn(2, 4), randn(2, 1)
     others = [
         (randn(3, 1), randn(2, 1, 4), randn(3, 4), 3.0),
         (randn(()), randn(()), randn(3), 1),
@@ -123,7 +123,7 @@ def test_clamp(compare, randn, device):
     others = [(whole.int(), 0, 0), (whole, -6, -2), (whole + BILLION, BILLION - 3, BILLION + 3)]
     others += [(randn(()) - 9, -0.3, 0), (randn(4, 5)[:, ::2], 0.0, 0.3)]
     right = partial(public.clamp_in_place, torch)
-    compare(public.clamp_in_place, right, randn(2, 3, 4), -0.3, 0.7, also=others)
+    compare(public.clamp_in_place, right, randn(2, 3, 4), -0.3, 0.7, also=others, rtol=1e-12)
 
 
 @pytest.mark.exercise("gather", weight=2)

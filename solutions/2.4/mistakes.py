@@ -1,6 +1,7 @@
 """Wrong answers to 2.4, each with a fragment of the diagnosis that it must get."""
 
 import torch
+from torch.optim.sgd import sgd
 
 from grader import mistake
 
@@ -192,3 +193,12 @@ def at_most_twenty_steps(f, w, lr, steps):
 @mistake("fit_autograd", says="argument of 0.0")
 def a_default_for_no_rate(x, y, w, b, lr, steps):
     return descent(lambda w, b: (x @ w + b - y).square().sum() / 2, [w, b], lr or 0.1, steps)
+
+
+@mistake("sgd_step", says="torch.optim")
+def calls_the_function_behind_sgd(params, lr):
+    plain = {"weight_decay": 0, "momentum": 0, "dampening": 0, "nesterov": False, "maximize": False}
+    for p in params:
+        if p.grad is not None:
+            sgd([p.data], [p.grad], [None], lr=lr, **plain)
+            p.grad = None

@@ -103,7 +103,7 @@ class RightSGD:
             p.grad = None
 
 
-@mistake("SGD", says="step 2 is the first that is wrong. The velocity was forgotten")
+@mistake("SGD", says="step 2 is the first that is wrong. The move has no momentum")
 class VelocityNotStored(RightSGD):
     def velocity(self, p, grad):
         return self.momentum * self.v.get(p, 0) + grad
@@ -214,3 +214,10 @@ class VelocityInTheGradient(RightSGD):
 def column_against_a_vector(readings, celsius):
     w, b = fit_line(standardized(readings)[:, None], celsius, 0.3, 50)
     return w / readings.std(), b - w * readings.mean() / readings.std()
+
+
+@mistake("calibrate", says="subtracts the means before")
+def normal_equations_in_float32(readings, celsius):
+    n, total = len(readings), readings.sum()
+    slope = (n * readings @ celsius - total * celsius.sum()) / (n * readings @ readings - total**2)
+    return slope, (celsius.sum() - slope * total) / n

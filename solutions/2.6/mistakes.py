@@ -253,3 +253,11 @@ def clears_the_used_labels(make_batches, w, b, lr, epochs):
             y.zero_()
 
     return trained(batches, w, b, lr, epochs)
+
+
+@mistake("data_iter", says="No row ever stays")
+def shuffles_until_every_row_has_moved(features, labels, batch_size=4):
+    order = rows = torch.arange(len(features))
+    while len(rows) > 1 and (order == rows).any():
+        order = torch.randperm(len(rows))
+    return cut(features, labels, order, batch_size)

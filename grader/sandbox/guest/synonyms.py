@@ -37,6 +37,8 @@ _JACOBIANS = """
     torch.autograd.functional.jacobian torch.func.jacrev torch.func.jacfwd functorch.jacrev
     functorch.jacfwd
 """
+# Each has a function in a module of its own, which torch.optim does not list.
+_OPTIMIZERS = "sgd asgd adam adamw adamax nadam radam adadelta adagrad rmsprop rprop"
 
 # For the names on the left, the further names that count. A name without a dot stands for itself
 # in all of torch and NumPy.
@@ -79,6 +81,7 @@ _FAMILIES = {
     "torch.autograd.functional.vjp": "torch.func.vjp functorch.vjp",
     "torch.autograd.functional.jvp": "torch.func.jvp functorch.jvp",
     "torch.autograd.functional.hessian": "torch.func.hessian functorch.hessian",
+    "torch.optim": " ".join(f"torch.optim.{name}.{name}" for name in _OPTIMIZERS.split()),
     "torch.optim.SGD": "torch.optim.sgd.sgd",
     "torch.optim.Adam": "torch.optim.adam.adam torch.optim.AdamW",
 }
