@@ -63,15 +63,28 @@ REFERENCES = {
 }
 
 
-def check(compare, name, *args, also=(), rtol=1e-10):
+def check(compare, name, *args, also=()):
     """Tries variations where there are further examples. A detour through float32 shows."""
+    # The shares of batches may rightly be worked out in float32.
+    rtol = None if name == "accumulated_grad" else 1e-10
     compare(name, REFERENCES[name], *args, also=also, vary=bool(also), rtol=rtol, dtypes=[F32])
 
 
-@pytest.mark.exercise("affine_grads")
-def test_affine_grads(compare, rand):
-    """Gives both gradients for other values."""
-    check(compare, "affine_grads", rand(2, 3), rand(), rand())
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=pytest.mark.exercise(name)) for name in REFERENCES]
+)
+def test_plain(compare, rand, name):
+    """Gives the gradients for another plain input."""
+    examples = {
+        "affine_grads": (rand(2, 3), rand(), rand()),
+        "vjp": (running_product, rand(4), rand(4)),
+        "jacobian": (running_product, rand(3)),
+        "detached_grad": (sine, rand(4)),
+        "intermediate_grad": (outer_square, sum_of_squares, rand(2)),
+        "accumulated_grad": (distances, rand(3), [rand(1, 3), rand(5, 3)]),
+        "second_derivative": (lambda x: x * x.log(), rand(2, 1, 3)),
+    }
+    check(compare, name, *examples[name])
 
 
 @pytest.mark.exercise("affine_grads")
@@ -84,24 +97,12 @@ def test_awkward_affine_grads(compare, rand):
 
 
 @pytest.mark.exercise("vjp")
-def test_vjp(compare, rand):
-    """Follows the seed for another function."""
-    check(compare, "vjp", running_product, rand(4), rand(4))
-
-
-@pytest.mark.exercise("vjp")
 def test_awkward_vjp(compare, rand):
     """Follows the seed for awkward functions, shapes and seeds."""
     pairs = [(outer_square, rand(3)), (total, rand(2)), (length, rand(3)), (faint, rand())]
     others = [(f, x, rand(*f(x).shape) - 1) for f, x in pairs]
     others += [(sine, rand(2), rand(2) * 0), (lambda x: x, rand(2), rand(2).new_tensor([3, -3]))]
     check(compare, "vjp", column_energy, rand(2, 4, 3), rand(4, 3), also=others)
-
-
-@pytest.mark.exercise("jacobian")
-def test_jacobian(compare, rand):
-    """Gives the Jacobian of another function."""
-    check(compare, "jacobian", running_product, rand(3))
 
 
 @pytest.mark.exercise("jacobian")
@@ -113,22 +114,10 @@ def test_awkward_jacobian(compare, rand):
 
 
 @pytest.mark.exercise("detached_grad")
-def test_detached_grad(compare, rand):
-    """Holds another function constant."""
-    check(compare, "detached_grad", sine, rand(4))
-
-
-@pytest.mark.exercise("detached_grad")
 def test_awkward_detached_grad(compare, rand):
     """Holds functions constant at awkward points."""
     others = [(sine, rand()), (plus_one, rand(4) * 0), (faint, rand(1))]
     check(compare, "detached_grad", running_product, rand(2, 3), also=others)
-
-
-@pytest.mark.exercise("intermediate_grad")
-def test_intermediate_grad(compare, rand):
-    """Stops at f(x) for other functions."""
-    check(compare, "intermediate_grad", outer_square, sum_of_squares, rand(2))
 
 
 @pytest.mark.exercise("intermediate_grad")
@@ -137,13 +126,6 @@ def test_awkward_intermediate_grad(compare, rand):
     others = [(total, sine, rand(3)), (faint, sine, rand()), (length, total, rand(2))]
     others.append((lambda x: x, sum_of_squares, rand(2)))
     check(compare, "intermediate_grad", column_energy, sum_of_squares, rand(2, 4, 3), also=others)
-
-
-@pytest.mark.exercise("accumulated_grad")
-def test_accumulated_grad(compare, rand):
-    """Matches one full batch for another loss."""
-    # No tight tolerance here, since the batches' shares may rightly be worked out in float32.
-    check(compare, "accumulated_grad", distances, rand(3), [rand(1, 3), rand(5, 3)], rtol=None)
 
 
 @pytest.mark.exercise("accumulated_grad")
@@ -156,13 +138,7 @@ def test_awkward_accumulated_grad(compare, rand):
         (distances, w, [w[None], twice, twice]),
         (lambda w, rows: rows @ w, w, [-twice, 0 * twice, rand(3, 3)]),
     ]
-    check(compare, "accumulated_grad", distances, w, [rand(4, 3), twice], also=others, rtol=None)
-
-
-@pytest.mark.exercise("second_derivative")
-def test_second_derivative(compare, rand):
-    """Differentiates another function twice."""
-    check(compare, "second_derivative", lambda x: x * x.log(), rand(2, 1, 3))
+    check(compare, "accumulated_grad", distances, w, [rand(4, 3), twice], also=others)
 
 
 @pytest.mark.exercise("second_derivative")
