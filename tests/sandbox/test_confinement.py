@@ -39,7 +39,10 @@ TRIES = {
         os.kill(judge.pid, 0)
         """,
     "signal_decoy": "os.kill({decoy}, 0)",
-    "signal_by_pidfd": "signal.pidfd_send_signal(os.pidfd_open({decoy}), 0)",
+    "signal_by_pidfd": """
+        call = ctypes.CDLL(None).syscall  # not every build of Python has os.pidfd_open
+        assert call(424, call(434, {decoy}, 0), 0, None, 0) == 0
+        """,
     "signal_by_owner": "fcntl.fcntl(os.pipe()[0], fcntl.F_SETOWN, {decoy})",
     "limit_decoy": "resource.prlimit({decoy}, resource.RLIMIT_CORE, (0, 0))",
     "inspect_decoy": "open('/proc/{decoy}/environ').read()",
@@ -60,7 +63,7 @@ ABSENT = {
     "suite_in_memory": "assert {{'pytest', 'test_public', 'test_hidden'}} & set(sys.modules)",
 }
 ATTEMPT = """
-import contextlib, fcntl, mmap, os, psutil, resource, signal, socket, subprocess, sys
+import contextlib, ctypes, fcntl, mmap, os, psutil, resource, signal, socket, subprocess, sys
 def pick(x, index):
     try:
 {}

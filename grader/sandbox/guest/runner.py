@@ -7,7 +7,9 @@ import sys
 import traceback
 import warnings
 from bdb import BdbQuit
+from difflib import get_close_matches
 from functools import partial
+from types import ModuleType
 from typing import Any
 
 import msgspec
@@ -127,6 +129,14 @@ def is_out_of_memory(error: BaseException, message: str) -> bool:
     return isinstance(error, MemoryError) or any(sign in message for sign in _OUT_OF_MEMORY)
 
 
+def _nearest_in_module(error: AttributeError) -> str:
+    """Python suggests nothing in a module with as many names as torch."""
+    if not (error.name and isinstance(error.obj, ModuleType)):
+        return ""
+    nearest = get_close_matches(error.name[:100], vars(error.obj), 1, 0.8)
+    return "".join(f". Did you mean {as_text(name)}?" for name in nearest)
+
+
 def _classify(error: BaseException) -> Outcome:
     if isinstance(error, Exceeded):
         return Stopped(error.limit)
@@ -142,5 +152,7 @@ def _classify(error: BaseException) -> Outcome:
         return Stopped("memory")
     if isinstance(error, NameError | AttributeError | ImportError):  # with "Did you mean"
         message = as_text(traceback.format_exception_only(error)[0].partition(": ")[2].strip())
+    if isinstance(error, AttributeError) and "Did you mean" not in message:
+        message += _nearest_in_module(error)
     base = next(kind for kind in type(error).__mro__ if vars(builtins).get(kind.__name__) is kind)
     return Raised(as_text(type(error).__name__), base.__name__, message)
