@@ -97,7 +97,8 @@ def open_python():
         stdlib = root / "lib" / Path(sysconfig.get_path("stdlib")).name
         mirror(sysconfig.get_path("stdlib"), stdlib, "site-packages", "test")
         mirror(sysconfig.get_path("purelib"), stdlib / "site-packages", "*.pth", "include", "mypy*")
-        mirror(REPO / "grader", stdlib / "site-packages/grader")
+        # A hard link would count as a change of the grader, for another test's warm server.
+        shutil.copytree(REPO / "grader", stdlib / "site-packages/grader")
         for library in Path(sys.base_prefix, "lib").glob("libpython*.so*"):
             shutil.copy(library, root / "lib")
         (root / "bin").mkdir()

@@ -36,6 +36,8 @@ async function ask(path, query = {}, body = undefined) {
 function show(dialog) {
   dialog.returnValue = "";
   dialog.showModal();
+  // A browser may refuse autofocus on a page whose address has a fragment.
+  dialog.querySelector("[data-focus]")?.focus();
   return new Promise((resolve) => (dialog.onclose = () => resolve(dialog.returnValue)));
 }
 
