@@ -1,15 +1,10 @@
 """Commands that use Canvas's API."""
 
-from functools import partial
 from pathlib import Path
 
 import click
 
-from grader.cli.options import (
-    course_option,
-    id_argument,
-    out_option,
-)
+from grader.cli.options import course_option, id_argument, out_option
 from grader.cli.staff_text import say, say_waiting, with_progress
 from grader.errors import Refused
 lazy from grader.course import Course
@@ -34,7 +29,7 @@ _SKIPPED = {
 def pull(id: str | None, out: Path, course: Path | None) -> None:
     """Fetch an assignment's submissions from Canvas. The token comes from CANVAS_TOKEN."""
     assignment = Course.find(course).assignment(id)
-    done = pulling.pull(assignment, out, say_waiting, partial(with_progress, label="Pulling"))
+    done = pulling.pull(assignment, out, say_waiting, with_progress)
     say(f"{done.with_work} of {done.students} students have handed in. New attempts: {done.new}.")
     for notice in done.notices:
         say(f"- {notice}")
@@ -74,13 +69,15 @@ def push(
         zero_missing=zero_missing,
         overwrite=overwrite,
         waiting=say_waiting,
-        progress=partial(with_progress, label="Pushing"),
+        progress=with_progress,
     )
     if not done:
         say("Nothing was sent. To send it, add --yes.")
         return
     for student, cause in done.failed.items():
         say(f"- Not sent: {student}. {cause}")
+    if done.job_pending:
+        say("- Canvas has not finished a job that posts scores. Push again later to check them.")
     say(f"Sent {done.sent} to Canvas.")
     if done.failed:
         raise Refused(f"{len(done.failed)} could not be sent. The causes are above.")

@@ -2,9 +2,10 @@
 
 import os
 import re
-from collections.abc import Iterator
+import time
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from datetime import datetime
+from datetime import datetime, timedelta
 from decimal import Decimal
 from typing import IO
 from urllib.parse import urljoin, urlsplit
@@ -20,7 +21,12 @@ from msgspec import Struct
 from grader.course import Assignment, Course
 from grader.errors import Refused
 from grader.lms.canvas_http import Session, Unavailable
+from grader.result import rounded
 
+type Entered = str  # what stands in Canvas's gradebook: a number, EXCUSED, or "" for nothing
+
+EXCUSED = "excused"
+JOB_PAUSES = (0.25, 0.25, 0.5, 1, *[2] * 29)  # seconds between two looks at a job: a minute in all
 _TOKEN = "CANVAS_TOKEN"
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
@@ -80,6 +86,7 @@ class CanvasSubmission(Version, kw_only=True):
     user: User | None = None
     group: Group | None = None
     cached_due_date: datetime | None = None
+    seconds_late: float | None = None
     submission_history: list[Version] | None = None
     submission_comments: list[Comment] | None = None
     score: Decimal | None = None
@@ -95,6 +102,23 @@ class CanvasSubmission(Version, kw_only=True):
         user = self.user or User()
         ids = {"sisuserid": user.sis_user_id, "sisloginid": user.login_id}
         return {"canvasid": str(self.user_id)} | {key: id for key, id in ids.items() if id}
+
+    @property
+    def entered(self) -> Entered:
+        """The grade before Canvas's late policy deducts from it."""
+        if self.excused or self.score is None:
+            return EXCUSED if self.excused else ""
+        undeducted = self.score + (self.points_deducted or 0)
+        return str(rounded(undeducted if self.entered_score is None else self.entered_score))
+
+    def due(self, usual: datetime | None) -> datetime | None:
+        """Return the student's own due date, given the class's.
+
+        Canvas sends `cached_due_date` but does not document it, so `seconds_late` stands in.
+        """
+        if self.cached_due_date or not (usual and self.submitted_at) or self.seconds_late is None:
+            return self.cached_due_date
+        return max(usual, self.submitted_at - timedelta(seconds=self.seconds_late))
 
 
 class _LatePolicy(Struct):
@@ -113,6 +137,11 @@ class _UploadPlace(Struct):
 
 class _File(Struct):
     id: int
+
+
+class _Job(Struct):
+    id: int
+    workflow_state: str = "queued"
 
 
 class Canvas:
@@ -154,6 +183,9 @@ class Canvas:
             found = msgspec.convert(list(pages), list[CanvasSubmission], strict=False)
         return list({submission.user_id: submission for submission in found}.values())
 
+    def submission(self, user: int) -> CanvasSubmission:
+        return self._call(CanvasSubmission, "GET", f"{self.path}/submissions/{user}")
+
     def deducts_for_lateness(self) -> bool:
         try:
             policy = self._call(_LatePolicyReply, "GET", f"{self._course}/late_policy").late_policy
@@ -188,10 +220,28 @@ class Canvas:
                 reply = self._get(urljoin(place.upload_url, location))
             return msgspec.json.decode(reply.content, type=_File, strict=False).id
 
-    def update(self, user: int, submission: dict[str, object], comment: dict[str, object]) -> None:
-        """Post a grade and a comment in one step, so that neither can arrive alone."""
+    def start_job(self, grades: Mapping[int, Entered]) -> int:
+        """Queue a job that posts grades by user, and return its id."""
+        fields = {user: _as_fields(grade) for user, grade in grades.items()}
+        url = f"{self.path}/submissions/update_grades"
+        return self._call(_Job, "POST", url, grade_data=fields).id
+
+    def wait_for(self, job: int) -> bool:
+        """Return whether a job ends within a minute. One that fails may have done a part."""
+        for pause in JOB_PAUSES:
+            try:
+                state = self._call(_Job, "GET", f"progress/{job}").workflow_state
+            except Rejected:  # it has expired, or it is another TA's
+                return True
+            if state not in ("queued", "running"):
+                return True
+            time.sleep(pause)
+        return False
+
+    def update(self, user: int, grade: Entered, comment: Mapping[str, object]) -> None:
+        """Post one student's grade and comment. Either may be empty."""
         url = f"{self.path}/submissions/{user}"
-        self._call(dict, "PUT", url, submission=submission, comment=comment)
+        self._call(dict, "PUT", url, submission=_as_fields(grade) if grade else {}, comment=comment)
 
     def _call[T](self, kind: type[T], method: str, url: str, **arguments: object) -> T:
         with _translated(f"{'read' if method == 'GET' else 'change'} {url}"):
@@ -209,6 +259,10 @@ class Canvas:
             raise exceptions.ResourceDoesNotExist("")
         reply.raise_for_status()
         return reply
+
+
+def _as_fields(grade: Entered) -> dict[str, object]:
+    return {"excuse": True} if grade == EXCUSED else {"posted_grade": grade}
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 import hashlib
 import io
-from collections.abc import Callable, Iterable
+from datetime import datetime
 from functools import partial
 from pathlib import Path
 from tempfile import NamedTemporaryFile
@@ -21,9 +21,7 @@ from grader.lms.entry import Entry, Hazard
 from grader.lms.handin import HandIn, Received
 from grader.lms.roster import Person, Roster
 from grader.staff.collect import store_handins
-from grader.staff.outputs import Waiting, unheard
-
-type Progress = Callable[[Iterable[CanvasSubmission], int], Iterable[CanvasSubmission]]
+from grader.staff.outputs import Progress, Waiting, unheard, unseen
 
 _TRIES = 3  # for a download that breaks off
 
@@ -36,10 +34,7 @@ class Pulled(Struct, frozen=True):
 
 
 def pull(
-    assignment: Assignment,
-    out: Path,
-    waiting: Waiting = unheard,
-    progress: Progress = lambda items, _: items,
+    assignment: Assignment, out: Path, waiting: Waiting = unheard, progress: Progress = unseen
 ) -> Pulled:
     """Fetch what is new, and store nothing until all of it has come."""
     canvas, folder = Canvas(assignment), out / assignment.id
@@ -48,8 +43,8 @@ def pull(
         everyone = [s for s in canvas.submissions("submission_history") if _is_student(s)]
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         handins = [
-            _received(canvas, folder / "canvas", submission, version)
-            for submission in progress(everyone, len(everyone))
+            _received(canvas, folder / "canvas", submission, version, due)
+            for submission in progress(everyone, len(everyone), "Pulling")
             for version in _versions(submission)
         ]
     except GraderFault as error:
@@ -88,7 +83,11 @@ def _versions(submission: CanvasSubmission) -> list[Version]:
 
 
 def _received(
-    canvas: Canvas, cache: Path, submission: CanvasSubmission, version: Version
+    canvas: Canvas,
+    cache: Path,
+    submission: CanvasSubmission,
+    version: Version,
+    due: datetime | None,
 ) -> Received:
     attachments = sorted(version.attachments or (), key=lambda attachment: attachment.id or 0)
     place = submission.user_id, version.attempt
@@ -103,7 +102,7 @@ def _received(
         notes=notes,
         attempt=version.attempt,
         group=(submission.group and submission.group.name) or "",
-        due=submission.cached_due_date,
+        due=submission.due(due),
         aliases=tuple(aliases),
     )
     return handin, files

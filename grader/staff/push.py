@@ -1,11 +1,14 @@
 """`grader push`: posts scores and feedback to Canvas.
 
-Each student is one synchronous request, so the grade and its comment arrive together or not at
-all. What is still to send is worked out from Canvas itself, so a push can be repeated at any time.
+The scores go first, in a job, so that they arrive moments after they were compared with Canvas's.
+Comments go one by one: a job can outlive the command, and a second push would then double them.
+What is still to send is worked out from Canvas itself, so a push can be repeated at any time.
 """
 
 import time
 from collections.abc import Callable, Collection, Iterable
+from contextlib import suppress
+from itertools import batched
 from pathlib import Path
 
 from msgspec import Struct
@@ -20,20 +23,13 @@ from grader.lms.canvas_http import PAUSES, Unavailable
 from grader.lms.upload import scaled
 from grader.reports import html
 from grader.staff.export import final_grades, to_upload
-from grader.staff.outputs import Waiting, unheard
+from grader.staff.outputs import Progress, Waiting, unheard, unseen
 from grader.staff.pull import pulled_attempts
-from grader.staff.push_plan import (
-    EXCUSED,
-    Change,
-    Posted,
-    for_whole_groups,
-    matched,
-    reason_to_skip,
-)
-
-type Progress = Callable[[Iterable[Change], int], Iterable[Change]]
+from grader.staff.push_plan import Change, Posted, for_whole_groups, matched, reason_to_skip
 
 _MOST_FAILURES = 5  # in a row, before Canvas is given a rest
+_JOB_SIZE = 500  # scores; a server takes only so many fields in one request
+_CHANGED = "It changed in Canvas meanwhile."
 
 
 class Plan(Struct, frozen=True):
@@ -47,6 +43,7 @@ class Plan(Struct, frozen=True):
 class Pushed(Struct, frozen=True):
     sent: int
     failed: dict[str, str]  # the cause, by student
+    job_pending: bool  # Canvas has not finished one, and may still write its scores
 
 
 def push(
@@ -57,7 +54,7 @@ def push(
     zero_missing: bool = False,
     overwrite: Collection[str] = (),
     waiting: Waiting = unheard,
-    progress: Progress = lambda items, _: items,
+    progress: Progress = unseen,
 ) -> Pushed | None:
     """Show the plan to `confirm`, and carry it out if that agrees."""
     canvas = Canvas(assignment)
@@ -85,6 +82,7 @@ class _Push:
         self._overwrite = {_student(grades, alias) for alias in overwrite}
         self._settings = canvas.assignment()
         self._pulled = pulled_attempts(book, canvas)
+        self._job_key = f"{canvas.path}/job"
         _check_late_policies(canvas, grades, self._settings)
         final, self._left_out = to_upload(grades, zero_missing)
         self._points = grades.assignment.canvas.points or self._settings.points_possible
@@ -98,6 +96,7 @@ class _Push:
         ]
 
     def plan(self) -> Plan:
+        self._wait_for_job()  # of a push that was interrupted
         changes = self._changes()
         due = [self._grades.by_id[change.grade.id] for change in changes if change.is_due]
         flagged = sum(any(note.warning for note in grade.notes) for grade in due)
@@ -138,22 +137,44 @@ class _Push:
         return newer | {there.user_id for grade, there in known if grade.group in groups}
 
     def carry_out(self, changes: list[Change], progress: Progress) -> Pushed:
-        """Send what is due. After a failure, ask Canvas what arrived before sending it again."""
+        """Send what is due. After a job or a failure, ask Canvas what arrived before going on."""
         planned = {change.grade.id for change in changes if change.is_due}
+        if scores := [c for c in changes if c.is_due and c.before != c.after]:
+            self._note_intent(changes)
+            with suppress(Rejected, Unavailable):  # what is missing goes with the comments
+                self._post_in_jobs(scores)
+            changes = self._changes()
         rejected: dict[str, str] = {}
-        for pause in (*PAUSES, None):
+        pauses = iter(PAUSES)
+        while True:
             self._note_intent(changes)
             due = [c for c in changes if c.is_due and c.grade.id not in rejected]
-            unsure = self._send_all(progress(due, len(due)), rejected)
-            if not unsure:
+            if not (unsure := self._send_all(progress(due, len(due), "Pushing"), rejected)):
                 break
-            if pause is None:
+            if (pause := next(pauses, None)) is None:
                 raise unsure
             time.sleep(pause)
             changes = self._changes()
-        since = {c.grade.id: "It changed in Canvas meanwhile." for c in changes if c.skipped}
-        failed = rejected | {id: cause for id, cause in since.items() if id in planned}
-        return Pushed(len(planned - failed.keys()), failed)
+            if sum(change.is_due for change in changes) < len(due):
+                pauses = iter(PAUSES)  # go on for as long as something arrives
+        skipped = (c.grade.id for c in changes if c.skipped and c.grade.id in planned)
+        failed = rejected | dict.fromkeys(skipped, _CHANGED)
+        pending = bool(self._book.fact(self._job_key, int))
+        return Pushed(len(planned - failed.keys()), failed, pending)
+
+    def _post_in_jobs(self, changes: list[Change]) -> None:
+        for batch in batched(changes, _JOB_SIZE, strict=False):
+            job = self._canvas.start_job({c.there.user_id: c.after for c in batch if c.there})
+            self._book.remember(self._job_key, job)
+            if not self._wait_for_job():
+                return
+
+    def _wait_for_job(self) -> bool:
+        """Return whether the last job has ended, so that it cannot undo what is sent next."""
+        if (job := self._book.fact(self._job_key, int)) and not self._canvas.wait_for(job):
+            return False
+        self._book.remember(self._job_key, 0)
+        return True
 
     def _note_intent(self, changes: list[Change]) -> None:
         """Record each grade before it is sent, or it would pass for an edit after a crash."""
@@ -181,17 +202,23 @@ class _Push:
     def _send(self, change: Change) -> None:
         assert change.there
         user, name = change.there.user_id, change.feedback_name
-        grade: dict[str, object] = {}
         comment: dict[str, object] = {}
-        if change.before != change.after:
-            grade = {"excuse": True} if change.after == EXCUSED else {"posted_grade": change.after}
         if change.needs_comment:
             text = f"{change.grade.comment}\n\nYour feedback is attached as {name}.".lstrip()
             file = self._canvas.attach(user, name, change.page)
             comment = {"text_comment": text, "file_ids": [file]}
             comment |= {"attempt": change.there.attempt} if change.there.attempt else {}
+        grade = change.after if change.before != change.after else ""
+        if grade and self._was_edited(user, change):
+            raise Rejected(_CHANGED)
         self._canvas.update(user, grade, comment)
         self._book.remember(self._key(change.there), Posted((change.after,), name))
+
+    def _was_edited(self, user: int, change: Change) -> bool:
+        """Look at one grade again, since minutes may have passed since the class was listed."""
+        with suppress(Rejected):
+            return self._canvas.submission(user).entered not in (change.before, change.after)
+        return False
 
     def _key(self, there: CanvasSubmission) -> str:
         return f"{self._canvas.path}/submissions/{there.user_id}"

@@ -10,15 +10,13 @@ from msgspec.structs import replace
 
 from grader.errors import Refused
 from grader.lms.canvas import user_id
-from grader.lms.canvas_api import CanvasSubmission
+from grader.lms.canvas_api import EXCUSED, CanvasSubmission, Entered
 from grader.lms.handin import grouped
 from grader.lms.upload import FinalGrade
 from grader.result import rounded
 
-type Entered = str  # what stands in Canvas's gradebook: a number, EXCUSED, or "" for nothing
 type Reason = Literal["edited", "resubmitted", "unknown", "group"]
 
-EXCUSED = "excused"
 _FEEDBACK_NAME = re.compile(r"feedback-[0-9a-f]{10}\.html")
 
 
@@ -40,11 +38,7 @@ class Change(Struct, frozen=True):
 
     @property
     def before(self) -> Entered:
-        there = self.there or CanvasSubmission(user_id=0)
-        if there.excused or there.score is None:
-            return EXCUSED if there.excused else ""
-        undeducted = there.score + (there.points_deducted or 0)
-        return str(rounded(undeducted if there.entered_score is None else there.entered_score))
+        return self.there.entered if self.there else ""
 
     @property
     def after(self) -> Entered:

@@ -4,6 +4,7 @@ A second server plays the file store, which is another site and must never see t
 """
 
 import logging
+import re
 import threading
 from contextlib import contextmanager
 from itertools import count
@@ -16,12 +17,21 @@ ASSIGNMENT = "/api/v1/courses/40/assignments/77"
 PAGE_CAP = 50
 
 
+def _shown(submission):
+    extras = {"user", "group", "submission_history", "submission_comments"}
+    left_out = extras - {*request.args.getlist("include[]")}
+    return {key: value for key, value in submission.items() if key not in left_out}
+
+
 class Canvas:
     def __init__(self):
         self.assignment = {"id": 77, "name": "Warm-up", "points_possible": 30.0, "due_at": None}
         self.late_policy = None
         self.students = {}  # submissions, by user
         self.files = {}  # (name, content), by id
+        self.jobs = {}  # by id
+        self.job_fails_after = None  # so many grades
+        self.jobs_wait = False
         self.requests = []  # (method, path)
         self.leaked = []  # requests that carried the token where it must not go
         self.before = lambda: None  # may answer in Canvas's place
@@ -59,6 +69,31 @@ class Canvas:
     def comments(self, user):
         return self.students[user]["submission_comments"]
 
+    def _post_grade(self, user, fields):
+        own = self.students[user]
+        spreads = self.assignment.get("group_category_id") and own["group"]["id"]
+        if self.assignment.get("grade_group_students_individually"):
+            spreads = False
+        if "posted_grade" in fields:
+            partners = (u for u, s in self.students.items() if s["group"] == own["group"])
+            for member in partners if spreads else [user]:
+                self.set_score(member, float(fields["posted_grade"]))
+        if fields.get("excuse") == "true":
+            own.update(excused=True, score=None, entered_score=None)
+
+    def _advance(self, job):
+        """A job takes one step each time that it is asked about."""
+        if job["workflow_state"] == "queued" and not self.jobs_wait:
+            job["workflow_state"] = "running"
+        elif job["workflow_state"] == "running":
+            for user, fields in job["grades"][: self.job_fails_after]:
+                self._post_grade(user, fields)
+            job["workflow_state"] = "completed" if self.job_fails_after is None else "failed"
+
+    def _progress(self, id):
+        state = self.jobs[id]["workflow_state"]
+        return {"id": id, "workflow_state": state, "url": f"{self.url}/api/v1/progress/{id}"}
+
     def _keep(self, name, content):
         self.files[id := next(self._ids)] = name, content
         return id
@@ -86,27 +121,23 @@ class Canvas:
             include = request.args.getlist("include[]")
             size = min(request.args.get("per_page", 10, int), PAGE_CAP)
             start = request.args.get("bookmark", 0, int)
-            extras = {"user", "group", "submission_history", "submission_comments"} - {*include}
             page = [*self.students.values()][start : start + size]
-            response = jsonify([{k: v for k, v in s.items() if k not in extras} for s in page])
+            response = jsonify([_shown(submission) for submission in page])
             if start + size < len(self.students):
                 query = "".join(f"&include[]={name}" for name in include)
                 url = f"{self.next_url}{request.path}?bookmark={start + size}&per_page={size}"
                 response.headers["link"] = f'<{url}{query}>; rel="next"'
             return response
 
+        @app.get(f"{ASSIGNMENT}/submissions/<int:user>")
+        def submission(user):
+            return _shown(self.students[user])
+
         @app.put(f"{ASSIGNMENT}/submissions/<int:user>")
         def update(user):
             own, form = self.students[user], request.form
-            spreads = self.assignment.get("group_category_id") and own["group"]["id"]
-            if self.assignment.get("grade_group_students_individually"):
-                spreads = False
-            if "submission[posted_grade]" in form:
-                for other, theirs in self.students.items():
-                    if other == user or (spreads and theirs["group"] == own["group"]):
-                        self.set_score(other, float(form["submission[posted_grade]"]))
-            if form.get("submission[excuse]") == "true":
-                own.update(excused=True, score=None, entered_score=None)
+            given = (key for key in ("posted_grade", "excuse") if f"submission[{key}]" in form)
+            self._post_grade(user, {key: form[f"submission[{key}]"] for key in given})
             if "comment[text_comment]" in form:
                 files = [self.files[id] for id in form.getlist("comment[file_ids][]", int)]
                 attached = [{"display_name": n, "text": data.decode()} for n, data in files]
@@ -116,11 +147,17 @@ class Canvas:
 
         @app.post(f"{ASSIGNMENT}/submissions/update_grades")
         def update_grades():
-            return {"id": 1, "workflow_state": "queued", "url": f"{self.url}/api/v1/progress/1"}
+            grades = []
+            for key, value in request.form.items():
+                user, field = re.fullmatch(r"grade_data\[(\d+)\]\[(\w+)\]", key).groups()
+                grades.append((int(user), {field: value}))
+            self.jobs[id := next(self._ids)] = {"workflow_state": "queued", "grades": grades}
+            return self._progress(id)
 
-        @app.get("/api/v1/progress/1")
-        def progress():
-            return {"id": 1, "workflow_state": "failed", "message": "The job failed."}
+        @app.get("/api/v1/progress/<int:id>")
+        def progress(id):
+            self._advance(self.jobs[id])
+            return self._progress(id)
 
         @app.post(f"{ASSIGNMENT}/submissions/<int:user>/comments/files")
         def offer_upload(user):

@@ -1,6 +1,7 @@
 """`grader pull` and `grader push`, against a stand-in for Canvas."""
 
 import os
+import signal
 import subprocess
 import time
 from collections import Counter
@@ -80,20 +81,29 @@ def test_a_class_of_300_on_a_server_that_keeps_failing(canvas, assignment):
     assert "30 (Student 30): no grade -> 14, with feedback" in run("push", "1")
     assert set(canvas.scores().values()) == {None}
 
-    def lose_replies(response):
-        """The grade is saved each time. Once the command is killed, and once the reply fails."""
-        number = next(puts) if request.method == "PUT" else 0
-        if number == 100:
-            first.kill()
-        response.status_code = 504 if number in (50, 200) else response.status_code
-        return response
+    def killed_at(is_the_moment):
+        """Pushes until Canvas has done what a request asks, and has not yet replied."""
 
-    canvas.after = lose_replies
-    command = [*COMMAND, "push", "1", "--yes"]
-    first = subprocess.Popen(command, cwd=assignment.root, stdout=subprocess.DEVNULL)
-    assert first.wait() != 0
-    assert 0 < sum(score is not None for score in canvas.scores().values()) < 300
+        def lose_replies(response):
+            number = next(puts) if (request.method, response.status_code) == ("PUT", 200) else 0
+            if is_the_moment(number):
+                process.kill()
+            response.status_code = 504 if number in (50, 200) else response.status_code
+            return response
+
+        command = [*COMMAND, "push", "1", "--yes"]
+        process = subprocess.Popen(command, cwd=assignment.root, stdout=subprocess.DEVNULL)
+        canvas.after = lose_replies
+        assert process.wait() == -signal.SIGKILL
+        scores = sum(score is not None for score in canvas.scores().values())
+        return scores, sum(len(canvas.comments(user)) for user in expected)
+
+    canvas.job_fails_after = 90
+    assert killed_at(lambda _: "/progress/" in request.path) == (0, 0)
+    # The first job fails after 90 scores and the second after 90 more. The rest go one by one.
+    assert killed_at(lambda put: put == 190) == (190, 190)
     run("push", "1", "--yes")
+    assert [job["workflow_state"] for job in canvas.jobs.values()] == ["failed"] * 3
     assert canvas.scores() == expected
     assert Counter(len(canvas.comments(user)) for user in expected) == {1: 300}
     [page] = canvas.comments(3)[0]["attachments"]
@@ -132,6 +142,13 @@ def test_pull_brings_times_attempts_and_personal_due_dates(canvas, assignment):
     assert fetched == ["/files/9003/download", "/files/9004/download"]
 
 
+def test_a_personal_due_date_follows_from_how_late_canvas_says_the_work_is(canvas, assignment):
+    canvas.assignment["due_at"] = "2027-03-05T04:59:00Z"
+    for user, hours in enumerate((0, 5, 31), 1):
+        canvas.hand_in(user, {"warmup.py": RIGHT}, LATE, seconds_late=3600 * hours)
+    assert [grade.score for grade in pulled(assignment).values()] == [30, 27, 24]
+
+
 def test_a_roster_is_joined_by_sis_id_and_not_by_canvas_s_number(canvas, assignment):
     canvas.hand_in(1, {"warmup.py": RIGHT})
     canvas.enrol(2)
@@ -160,6 +177,31 @@ def test_push_leaves_edits_and_newer_work_alone(canvas, assignment):
     assert pushed(assignment, overwrite=["s1"]) == {"3": "edited"}
     assert canvas.scores() == {1: 20, 2: 30, 3: 21.5, 4: 22, 5: "EX", 6: 20}
     assert [len(canvas.comments(user)) for user in (4, 6)] == [2, 1]
+
+
+@pytest.mark.parametrize("job_fails_after", [None, 0])
+def test_a_grade_that_is_edited_during_a_push_stays(canvas, assignment, job_fails_after):
+    for user in 1, 2:
+        canvas.hand_in(user, {"warmup.py": RIGHT})
+    pulled(assignment)
+    canvas.job_fails_after = job_fails_after
+    canvas.before = lambda: canvas.set_score(2, 7.0) if "/1/comments" in request.path else None
+    pushed(assignment)
+    assert canvas.scores() == {1: 30, 2: 7}
+    assert pushed(assignment) == {"2": "edited"}
+
+
+def test_a_job_that_stays_queued_holds_nothing_up(canvas, assignment):
+    canvas.hand_in(1, {"warmup.py": SQUARES})
+    pulled(assignment)
+    canvas.jobs_wait = True
+    assert push(assignment, assignment.root / "grades", lambda plan: True).job_pending
+    assert canvas.scores() == {1: 20}
+    canvas.jobs_wait = False
+    adjust(assignment, "1,points,1,x")
+    assert not push(assignment, assignment.root / "grades", lambda plan: True).job_pending
+    assert [job["workflow_state"] for job in canvas.jobs.values()] == ["completed"] * 2
+    assert canvas.scores() == {1: 21}
 
 
 def test_scores_are_scaled_and_unmarked_work_stays(canvas, assignment):
@@ -212,6 +254,7 @@ def test_a_student_whom_canvas_refuses_does_not_stop_the_rest(canvas, assignment
     for user in 1, 2:
         canvas.hand_in(user, {"warmup.py": RIGHT})
     pulled(assignment)
+    canvas.job_fails_after = 0
     canvas.before = lambda: ({}, 403) if request.path.endswith("submissions/1") else None
     done = grader("push", "1", "--yes", cwd=assignment.root)
     assert (done.returncode, canvas.scores()) == (2, {1: None, 2: 30})
