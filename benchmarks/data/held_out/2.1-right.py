@@ -1,6 +1,6 @@
-"""Made-up right answers to 2.1, written from the docstrings alone, and model-labelled."""
+"""Made-up right answers to 2.1, written from its stub and handout, and model-labelled."""
 
-import math
+import copy
 
 import numpy as np
 import torch
@@ -9,108 +9,105 @@ from grader import alternative
 
 
 @alternative("pick_device")
-def pick_device_early_return():
-    if not torch.cuda.is_available():
-        return torch.device("cpu")
-    return torch.device("cuda")
+def by_lookup():
+    return torch.device({True: "cuda", False: "cpu"}[torch.cuda.is_available()])
 
 
 @alternative("pick_device")
-def pick_device_lookup():
-    names = {True: "cuda", False: "cpu"}
-    return torch.device(names[bool(torch.cuda.is_available())])
+def first_gpu():
+    device = torch.device("cpu")
+    if torch.cuda.is_available():
+        device = torch.device("cuda", 0)
+    return device
 
 
 @alternative("describe")
-def describe_getattr(x):
-    keys = ("requires_grad", "device", "dtype", "ndim", "shape")
-    return {key: getattr(x, key) for key in keys} | {"numel": x.nelement()}
+def by_getattr(x):
+    facts = {key: getattr(x, key) for key in ("requires_grad", "device", "dtype", "ndim", "shape")}
+    return facts | {"numel": x.shape.numel()}
 
 
 @alternative("describe")
-def describe_from_size(x):
-    size = x.size()
+def counts_itself(x):
+    count = 1
+    for length in x.size():
+        count *= length
     return dict(
-        shape=size,
-        ndim=len(size),
-        numel=math.prod(size),
+        shape=x.size(),
+        ndim=len(x.size()),
+        numel=count,
         dtype=x.dtype,
         device=x.device,
-        requires_grad=x.requires_grad,
+        requires_grad=bool(x.requires_grad),
     )
 
 
 @alternative("add_on")
-def add_on_forced_copy(a, b, device):
+def into_a_copy(a, b, device):
     return a.to(device, copy=True).add_(b.to(device))
 
 
 @alternative("add_on")
-def add_on_only_if_needed(a, b, device):
-    left, right = (t if t.device == device else t.to(device) for t in (a, b))
-    return torch.add(left, right)
+def moves_if_needed(a, b, device):
+    a, b = (t if t.device == device else t.to(device=device) for t in (a, b))
+    return torch.add(b, a)
 
 
 @alternative("mixed_matmul")
-def mixed_matmul_result_type(a, b):
+def by_broadcasting(a, b):
+    products = a[:, :, None] * b[None, :, :]
+    return products.sum(1, dtype=products.dtype)
+
+
+@alternative("mixed_matmul")
+def by_result_type(a, b):
     dtype = torch.result_type(a, b)
-    return torch.mm(a.type(dtype), b.type(dtype))
-
-
-@alternative("mixed_matmul")
-def mixed_matmul_broadcast_sum(a, b):
-    dtype = torch.promote_types(a.dtype, b.dtype)
-    return (a.to(dtype)[:, :, None] * b.to(dtype)[None]).sum(1, dtype=dtype)
+    return torch.einsum("nk,km->nm", a.type(dtype), b.type(dtype))
 
 
 @alternative("share_array")
-def share_array_as_tensor(array):
-    return torch.as_tensor(array)
-
-
-@alternative("share_array")
-def share_array_dlpack(array):
+def by_dlpack(array):
     return torch.from_dlpack(array)
 
 
 @alternative("share_array")
-def share_array_from_numpy(array):
-    return torch.from_numpy(np.asarray(array))
+def of_a_view(array):
+    return torch.as_tensor(array.view(), device="cpu")
 
 
 @alternative("copy_array")
-def copy_array_numpy_copy(array):
-    return torch.from_numpy(np.array(array, order="C"))
+def by_deepcopy(array):
+    return torch.from_numpy(copy.deepcopy(array))
 
 
 @alternative("copy_array")
-def copy_array_into_empty(array):
-    source = torch.from_numpy(array)
-    return torch.empty(source.shape, dtype=source.dtype).copy_(source)
+def into_empty(array):
+    shared = torch.from_numpy(array)
+    return torch.empty(shared.shape, dtype=shared.dtype).copy_(shared)
 
 
 @alternative("to_array")
-def to_array_force_and_copy(x):
-    return x.numpy(force=True).copy()
+def forced(x):
+    return np.copy(x.numpy(force=True))
 
 
 @alternative("to_array")
-def to_array_no_grad_copy(x):
-    with torch.no_grad():
-        fresh = torch.empty(x.shape, dtype=x.dtype, device="cpu")
-        fresh.copy_(x)
-    return fresh.numpy()
+def by_data(x):
+    return x.data.to("cpu", copy=True).numpy()
 
 
 @alternative("seeded_normal")
-def seeded_normal_forked(shape, seed):
-    with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(seed)
-        return torch.randn(shape)
-
-
-@alternative("seeded_normal")
-def seeded_normal_filled(shape, seed):
+def fills_empty(shape, seed):
     generator = torch.Generator(device="cpu")
     generator.manual_seed(seed)
-    return torch.empty(shape, dtype=torch.float32).normal_(generator=generator)
+    return torch.empty(shape).normal_(generator=generator)
+
+
+@alternative("seeded_normal")
+def restores_finally(shape, seed):
+    state = torch.random.get_rng_state()
+    try:
+        torch.default_generator.manual_seed(seed)
+        return torch.randn(size=shape)
+    finally:
+        torch.random.set_rng_state(state)

@@ -1,4 +1,4 @@
-"""Made-up right answers to 2.3, written from the docstrings alone, and model-labelled."""
+"""Made-up right answers to 2.3, written from its stub and handout, and model-labelled."""
 
 import torch
 
@@ -6,118 +6,119 @@ from grader import alternative
 
 
 @alternative("affine_grads")
-def affine_grads_by_hand(x, w, b):
-    return x.clone().sum_to_size(w.shape), torch.ones_like(x).sum_to_size(b.shape)
+def by_sum_to_size(x, w, b):
+    return x.sum_to_size(w.shape).clone(), torch.ones_like(x).sum_to_size(b.shape)
 
 
 @alternative("affine_grads")
-def affine_grads_ones_seed(x, w, b):
-    w, b = w.detach().requires_grad_(), b.detach().requires_grad_()
+def by_parameters(x, w, b):
+    w, b = torch.nn.Parameter(w), torch.nn.Parameter(b)
     y = torch.addcmul(b, w, x)
-    return torch.autograd.grad(y, (w, b), torch.ones_like(y))
+    torch.autograd.backward(y, torch.ones_like(y))
+    return w.grad, b.grad
 
 
 @alternative("vjp")
-def vjp_weighted_sum(f, x, v):
-    leaf = x.detach().clone().requires_grad_()
-    (f(leaf) * v).sum().backward()
-    return leaf.grad
+def by_weighted_sum(f, x, v):
+    x.requires_grad = True
+    torch.sum(v * f(x)).backward()
+    return x.grad.data
 
 
 @alternative("vjp")
-def vjp_with_graph(f, x, v):
-    x.requires_grad_(True)
-    return torch.autograd.grad([f(x)], [x], [v], create_graph=True)[0]
+def by_hook(f, x, v):
+    seen = []
+    leaf = x.detach().requires_grad_()
+    leaf.register_hook(lambda grad: seen.append(grad.clone()))
+    f(leaf).backward(gradient=v)
+    return seen[0]
 
 
 @alternative("jacobian")
-def jacobian_fresh_pass_per_row(f, x):
+def fresh_graphs(f, x):
     rows = []
-    for i in range(len(f(x))):
+    for i in range(f(x).numel()):
         leaf = x.detach().clone().requires_grad_()
-        y = f(leaf)[i]
-        if y.requires_grad:
-            y.backward()
-        rows.append(torch.zeros_like(x) if leaf.grad is None else leaf.grad)
-    return torch.stack(rows)
+        f(leaf)[i].backward()
+        rows.append(leaf.grad)
+    return torch.vstack(rows)
 
 
 @alternative("jacobian")
-def jacobian_batched_seeds(f, x):
+def by_batched_seeds(f, x):
     x = x.detach().requires_grad_()
     y = f(x)
-    if not y.requires_grad:
-        return x.new_zeros(len(y), len(x))
-    seeds = torch.eye(len(y), dtype=y.dtype, device=y.device)
+    seeds = torch.diag(torch.ones_like(y))
     return torch.autograd.grad(y, x, seeds, is_grads_batched=True)[0]
 
 
 @alternative("detached_grad")
-def detached_grad_closed_form(g, x):
-    return g(x).detach().clone()
-
-
-@alternative("detached_grad")
-def detached_grad_no_grad_factor(g, x):
-    leaf = x.clone().requires_grad_()
+def constant_first(g, x):
     with torch.no_grad():
-        factor = g(x)
-    (factor * leaf).sum().backward()
+        constant = g(x)
+    leaf = x.clone().requires_grad_()
+    leaf.backward(constant)
     return leaf.grad
 
 
-@alternative("intermediate_grad")
-def intermediate_grad_new_leaf(f, g, x):
-    hidden = f(x).detach().requires_grad_()
-    return torch.autograd.grad(g(hidden), hidden)[0]
+@alternative("detached_grad")
+def by_data(g, x):
+    x.requires_grad_(True)
+    product = g(x).data * x
+    return torch.autograd.grad(product, [x], torch.ones_like(product))[0]
 
 
 @alternative("intermediate_grad")
-def intermediate_grad_hook(f, g, x):
-    seen = []
-    hidden = f(x.clone().requires_grad_())
-    hidden.register_hook(seen.append)
-    g(hidden).backward()
-    return seen[0]
+def by_inputs(f, g, x):
+    middle = f(x.detach().requires_grad_())
+    g(middle).backward(inputs=[middle])
+    return middle.grad
+
+
+@alternative("intermediate_grad")
+def by_func(f, g, x):
+    return torch.func.grad(g)(f(x))
 
 
 @alternative("accumulated_grad")
-def accumulated_grad_joined_losses(row_losses, w, batches):
+def running_mean(row_losses, w, batches):
     w = w.detach().requires_grad_()
-    return torch.autograd.grad(torch.cat([row_losses(w, b) for b in batches]).mean(), w)[0]
+    mean, seen = torch.zeros_like(w), 0
+    for batch in batches:
+        seen += len(batch)
+        (grad,) = torch.autograd.grad(row_losses(w, batch).mean(), w)
+        mean += (grad - mean) * len(batch) / seen
+    return mean
 
 
 @alternative("accumulated_grad")
-def accumulated_grad_summed_backwards(row_losses, w, batches):
-    total = torch.zeros_like(w)
-    for batch in reversed(batches):
-        leaf = w.clone().requires_grad_()
-        total += torch.autograd.grad(row_losses(leaf, batch).sum(), leaf)[0]
-    return total / sum(map(len, batches))
+def row_by_row(row_losses, w, batches):
+    w = w.clone().requires_grad_()
+    losses = [loss for batch in batches for loss in row_losses(w, batch)]
+    (sum(losses) / len(losses)).backward()
+    return w.grad
 
 
 @alternative("second_derivative")
-def second_derivative_func_twice(f, x):
-    first = torch.func.grad(lambda t: f(t).sum())
-    return torch.func.grad(lambda t: first(t).sum())(x)
+def by_hessian_product(f, x):
+    return torch.autograd.functional.vhp(lambda t: f(t).sum(), x, torch.ones_like(x))[1]
 
 
 @alternative("second_derivative")
-def second_derivative_loop_twice(f, x):
-    x = x.detach().requires_grad_()
+def twice_in_a_loop(f, x):
+    x = x.clone().requires_grad_()
     y = f(x)
     for _ in range(2):
-        (y,) = torch.autograd.grad(y, x, torch.ones_like(y), create_graph=True)
+        (y,) = torch.autograd.grad(y.sum(), x, create_graph=True)
     return y
 
 
 @alternative("evaluate")
-def evaluate_decorated(f, x):
-    return torch.no_grad()(lambda: f(x))()
+def by_decorator(f, x):
+    return torch.no_grad()(f)(x)
 
 
 @alternative("evaluate")
-def evaluate_set_as_context(f, x):
-    with torch.set_grad_enabled(False):
-        result = f(x)
-    return result
+def by_inference_mode(f, x):
+    with torch.inference_mode():
+        return f(x)

@@ -1,4 +1,4 @@
-"""Made-up right answers to 2.4, written from the docstrings alone, and model-labelled."""
+"""Made-up right answers to 2.4, written from its stub and handout, and model-labelled."""
 
 import numpy as np
 import torch
@@ -7,91 +7,89 @@ from grader import alternative
 
 
 @alternative("numpy_grads")
-def numpy_grads_row_loop(x, y, w, b):
+def row_by_row(x, y, w, b):
     grad_w, grad_b = np.zeros_like(w), np.zeros_like(b)
     for row, target in zip(x, y):
         error = row @ w + b - target
-        grad_w += row[:, None] * error
+        grad_w[:, 0] += error * row
         grad_b += error
     return grad_w, grad_b
 
 
 @alternative("numpy_grads")
-def numpy_grads_augmented(x, y, w, b):
-    design = np.hstack([x, np.ones((len(x), 1))])
-    grad = design.T @ (design @ np.vstack([w, b]) - y)
-    return grad[:-1], grad[-1]
+def by_normal_matrix(x, y, w, b):
+    return x.T @ x @ w + x.T @ (b - y), x.sum(0) @ w + len(x) * b - y.sum()
 
 
 @alternative("fit_numpy")
-def fit_numpy_gram(x, y, w, b, lr, steps):
-    design = np.column_stack([x, np.ones(len(x))])
-    gram, moment, theta = design.T @ design, design.T @ y, np.vstack([w, b])
+def with_a_column_of_ones(x, y, w, b, lr, steps):
+    x, both = np.c_[x, np.ones(len(x))], np.r_[w, b[None]]
     for _ in range(steps):
-        theta -= lr * (gram @ theta - moment)
-    return theta[:-1], theta[-1]
+        both += lr * np.einsum("nd,nk->dk", x, y - x @ both)
+    return both[:-1], both[-1]
 
 
 @alternative("fit_numpy")
-def fit_numpy_einsum(x, y, w, b, lr, steps):
+def counts_down(x, y, w, b, lr, steps):
     w, b = np.array(w), np.array(b)
-    for _ in range(steps):
-        error = np.einsum("nd,do->no", x, w) + b - y
-        w -= lr * np.einsum("nd,no->do", x, error)
-        b -= lr * error.sum()
+    while steps > 0:
+        moves = lr * (y - b - np.matmul(x, w))
+        w += (x * moves).sum(0).reshape(-1, 1)
+        b += moves.sum()
+        steps -= 1
     return w, b
 
 
 @alternative("sgd_step")
-def sgd_step_detached_alias(params, lr):
-    for p in params:
-        if p.grad is not None:
-            p.detach().sub_(p.grad.detach(), alpha=lr)
-            p.grad = torch.zeros_like(p)
+def through_detach(params, lr):
+    for p in filter(lambda p: p.grad is not None, params):
+        p.detach().add_(p.grad, alpha=-lr)
+        del p.grad
 
 
 @alternative("sgd_step")
-def sgd_step_data_rebound(params, lr):
-    for p in filter(lambda t: t.grad is not None, params):
-        p.data = p.data - lr * p.grad.data
-        p.grad = None
+@torch.no_grad()
+def copies_in(params, lr):
+    for p in params:
+        if isinstance(p.grad, torch.Tensor):
+            p.copy_(p - p.grad * lr)
+            p.grad = torch.zeros_like(p)
 
 
 @alternative("descend")
-def descend_func_grad(f, w, lr, steps):
-    w = w.clone()
+def by_func(f, w, lr, steps):
+    gradient = torch.func.grad(f)
     for _ in range(steps):
-        w = w - lr * torch.func.grad(f)(w)
+        w = torch.sub(w, gradient(w), alpha=lr)
     return w
 
 
 @alternative("descend")
-def descend_parameter(f, w, lr, steps):
-    p = torch.nn.Parameter(w.clone())
+def moves_an_offset(f, w, lr, steps):
+    offset = torch.zeros_like(w, requires_grad=True)
     for _ in range(steps):
-        p.grad = None
-        f(p).backward()
-        p.data.add_(p.grad, alpha=-lr)
-    return p.detach()
+        f(w + offset).backward()
+        offset.data = offset.data - lr * offset.grad
+        offset.grad = None
+    return w + offset
 
 
 @alternative("fit_autograd")
-def fit_autograd_seeded_with_error(x, y, w, b, lr, steps):
+def by_builtin_loss(x, y, w, b, lr, steps):
+    params = [torch.nn.Parameter(t.clone()) for t in (w, b)]
+    for _ in range(steps):
+        predictions = torch.addmm(params[1], x, params[0])
+        loss = torch.nn.functional.mse_loss(predictions, y, reduction="sum") / 2
+        for p, grad in zip(params, torch.autograd.grad(loss, params)):
+            p.data -= lr * grad
+    return params[0].data, params[1].data
+
+
+@alternative("fit_autograd")
+def errors_as_seed(x, y, w, b, lr, steps):
     for _ in range(steps):
         w, b = w.detach().requires_grad_(), b.detach().requires_grad_()
-        prediction = torch.addmm(b, x, w)
-        gw, gb = torch.autograd.grad(prediction, (w, b), prediction.detach() - y)
-        w, b = w - lr * gw, b - lr * gb
-    return w.clone(), b.clone()
-
-
-@alternative("fit_autograd")
-def fit_autograd_one_vector(x, y, w, b, lr, steps):
-    theta = torch.cat([w, b[None]]).requires_grad_()
-    for _ in range(steps):
-        loss = torch.nn.functional.mse_loss(x @ theta[:-1] + theta[-1], y, reduction="sum")
-        torch.autograd.backward(loss / 2)
-        with torch.no_grad():
-            theta -= lr * theta.grad
-        theta.grad = None
-    return theta[:-1], theta[-1]
+        predictions = x @ w + b
+        predictions.backward(predictions.detach() - y)
+        w, b = w - lr * w.grad, b - lr * b.grad
+    return w, b

@@ -1,6 +1,7 @@
-"""Made-up right answers to 2.5, written from the docstrings alone, and model-labelled."""
+"""Made-up right answers to 2.5, written from its stub and handout, and model-labelled."""
 
-import math
+import collections
+import statistics
 
 import torch
 
@@ -8,28 +9,28 @@ from grader import alternative
 
 
 @alternative("mse_loss")
-def mse_loss_dot(prediction, target):
-    if tuple(prediction.shape) != tuple(target.shape):
-        raise ValueError("shapes differ")
-    error = (target - prediction).reshape(-1)
-    return error.dot(error) / len(error)
+def by_dot(prediction, target):
+    if not prediction.is_same_size(target):
+        raise ValueError(f"{prediction.shape} is not {target.shape}")
+    errors = (target - prediction).reshape(-1)
+    return errors.dot(errors) / len(errors)
 
 
 @alternative("mse_loss")
-def mse_loss_power_in_place(prediction, target):
-    if not prediction.is_same_size(target):
-        raise ValueError(f"{prediction.shape} is not {target.shape}")
-    return torch.sub(prediction, target).pow_(2).mean()
+def by_distance(prediction, target):
+    if list(prediction.shape) != list(target.shape):
+        raise ValueError
+    return torch.dist(prediction, target) ** 2 / target.numel()
 
 
 @alternative("fit_with_optimizer")
-def fit_with_optimizer_closure(x, y, w, b, lr, steps):
+def with_a_closure(x, y, w, b, lr, steps):
     w, b = w.clone().requires_grad_(), b.clone().requires_grad_()
-    optimizer = torch.optim.SGD([{"params": [w]}, {"params": [b]}], lr=lr)
+    optimizer = torch.optim.SGD([{"params": w}, {"params": b}], lr=lr)
 
     def closure():
-        optimizer.zero_grad()
-        loss = torch.nn.MSELoss()(x @ w + b, y)
+        optimizer.zero_grad(set_to_none=False)
+        loss = (y - x.mm(w) - b).square().mean()
         loss.backward()
         return loss
 
@@ -39,48 +40,18 @@ def fit_with_optimizer_closure(x, y, w, b, lr, steps):
 
 
 @alternative("fit_with_optimizer")
-def fit_with_optimizer_linear_layer(x, y, w, b, lr, steps):
-    layer = torch.nn.Linear(len(w), 1, dtype=w.dtype, device=w.device)
-    layer.load_state_dict({"weight": w.T, "bias": b})
-    optimizer = torch.optim.SGD(layer.parameters(), lr)
+def one_parameter(x, y, w, b, lr, steps):
+    both = torch.cat([w, b.view(1, 1)]).requires_grad_()
+    padded = torch.nn.functional.pad(x, (0, 1), value=1.0)
+    optimizer = torch.optim.SGD([both], lr)
     for _ in range(steps):
-        (layer(x) - y).square().mean().backward()
+        (both.grad,) = torch.autograd.grad(torch.nn.MSELoss()(padded @ both, y), both)
         optimizer.step()
-        layer.zero_grad()
-    return layer.weight.detach().T, layer.bias.detach()
-
-
-@alternative("fit_with_optimizer")
-def fit_with_optimizer_assigned_gradients(x, y, w, b, lr, steps):
-    w, b = w.clone(), b.clone()
-    optimizer = torch.optim.SGD([w, b], lr=lr)
-    for _ in range(steps):
-        error = 2 * (x @ w + b - y) / len(x)
-        w.grad, b.grad = x.T @ error, error.sum(0)
-        optimizer.step()
-    return w, b
+    return both[:-1], both[-1]
 
 
 @alternative("SGD")
-class SGDScaledVelocity:
-    def __init__(self, params, lr, momentum=0.0):
-        self.moves = dict.fromkeys(params, 0.0)
-        self.lr, self.momentum = lr, momentum
-
-    def step(self):
-        for p, move in self.moves.items():
-            if p.grad is not None:
-                self.moves[p] = self.momentum * move - self.lr * p.grad.detach()
-                p.data.add_(self.moves[p])
-
-    def zero_grad(self):
-        for p in self.moves:
-            if p.grad is not None:
-                p.grad.zero_()
-
-
-@alternative("SGD")
-class SGDOptimizerSubclass(torch.optim.Optimizer):
+class Subclass(torch.optim.Optimizer):
     def __init__(self, params, lr, momentum=0.0):
         super().__init__(params, {"lr": lr, "momentum": momentum})
 
@@ -89,36 +60,45 @@ class SGDOptimizerSubclass(torch.optim.Optimizer):
         for group in self.param_groups:
             for p in group["params"]:
                 if p.grad is not None:
-                    v = self.state[p].setdefault("v", torch.zeros_like(p))
-                    p.sub_(v.mul_(group["momentum"]).add_(p.grad), alpha=group["lr"])
+                    state = self.state[p]
+                    state["v"] = state.get("v", 0) * group["momentum"] + p.grad
+                    p.sub_(state["v"] * group["lr"])
+
+
+@alternative("SGD")
+class KeepsMoves:
+    def __init__(self, params, lr, momentum=0.0):
+        self.params, self.lr, self.momentum = tuple(params), lr, momentum
+        self.moves = collections.defaultdict(float)
+
+    def step(self):
+        for p in self.params:
+            if p.grad is not None:
+                self.moves[id(p)] = self.momentum * self.moves[id(p)] - self.lr * p.grad
+                p.detach().add_(self.moves[id(p)])
+
+    def zero_grad(self):
+        for p in self.params:
+            p.grad = torch.zeros_like(p)
 
 
 @alternative("calibrate")
-def calibrate_python_sums(readings, celsius):
-    xs, ys = readings.tolist(), celsius.tolist()
-    mx, my = math.fsum(xs) / len(xs), math.fsum(ys) / len(ys)
-    top = math.fsum((x - mx) * (y - my) for x, y in zip(xs, ys))
-    slope = top / math.fsum((x - mx) ** 2 for x in xs)
-    return slope, my - slope * mx
+def by_correlation(readings, celsius):
+    x, y = readings.tolist(), celsius.tolist()
+    slope = statistics.correlation(x, y) * statistics.stdev(y) / statistics.stdev(x)
+    return slope, statistics.fmean(y) - slope * statistics.fmean(x)
 
 
 @alternative("calibrate")
-def calibrate_scaled_descent(readings, celsius):
-    x, y = readings.double(), celsius.double()
-    z, target = (x - x.mean()) / x.std(correction=0), y - y.mean()
-    gain = z.new_zeros(1, requires_grad=True)
-    optimizer = torch.optim.SGD([gain], lr=0.25)
-    for _ in range(80):
+def by_momentum(readings, celsius):
+    x_spread, x_mean = torch.std_mean(readings.double())
+    y_spread, y_mean = torch.std_mean(celsius.double())
+    x, y = (readings.double() - x_mean) / x_spread, (celsius.double() - y_mean) / y_spread
+    gain = x.new_zeros(1, requires_grad=True)
+    optimizer = torch.optim.SGD([gain], lr=0.2, momentum=0.5)
+    for _ in range(150):
         optimizer.zero_grad()
-        (gain * z - target).square().mean().backward()
+        (gain * x - y).square().mean().backward()
         optimizer.step()
-    slope = gain.detach() / x.std(correction=0)
-    return slope, y.mean() - slope * x.mean()
-
-
-@alternative("calibrate")
-def calibrate_covariance(readings, celsius):
-    both = torch.stack([readings.double(), celsius.double()])
-    cov = torch.cov(both)
-    slope = cov[0, 1] / cov[0, 0]
-    return slope, both[1].mean() - slope * both[0].mean()
+    slope = gain.detach() * y_spread / x_spread
+    return slope, y_mean - slope * x_mean

@@ -1,171 +1,176 @@
-"""Made-up wrong answers to 2.5, written from the docstrings alone, and model-labelled."""
+"""Made-up wrong answers to 2.5, written from its stub and handout, and model-labelled."""
 
 import torch
 
 from grader import mistake
 
 
-@mistake("mse_loss", says="It compares sizes, not shapes, so (3, 1) and (3,) pass.")
-def mse_loss_checks_numel(prediction, target):
+@mistake("mse_loss", says="it compares the numbers of elements, not the shapes")
+def compares_numel(prediction, target):
     if prediction.numel() != target.numel():
-        raise ValueError("shapes differ")
+        raise ValueError("The shapes differ.")
     return (prediction - target).square().mean()
 
 
-@mistake("mse_loss", says="No gradient flows to a tracked target.")
-def mse_loss_detached_target(prediction, target):
+@mistake("mse_loss", says="zip misses an extra axis")
+def zips_shapes(prediction, target):
+    for m, n in zip(prediction.shape, target.shape):
+        if m != n:
+            raise ValueError("The shapes differ.")
+    return torch.mean((prediction - target) ** 2)
+
+
+@mistake("mse_loss", says="the gradient of the root is NaN at a perfect prediction")
+def squares_a_root(prediction, target):
     if prediction.shape != target.shape:
-        raise ValueError("shapes differ")
-    return (prediction - target.detach()).square().mean()
+        raise ValueError("The shapes differ.")
+    distance = ((prediction - target) ** 2).sum().sqrt()
+    return distance**2 / target.numel()
 
 
-@mistake("mse_loss", says="It divides by the number of rows, which is wrong for shape (2, 3).")
-def mse_loss_by_rows(prediction, target):
-    if prediction.shape != target.shape:
-        raise ValueError("shapes differ")
-    return (prediction - target).square().sum() / len(torch.atleast_1d(target))
+@mistake("mse_loss", says="no gradient flows to the target")
+def detaches_target(prediction, target):
+    if prediction.size() != target.size():
+        raise ValueError("The shapes differ.")
+    return (prediction - target.detach()).pow(2).mean()
 
 
-@mistake(
-    "fit_with_optimizer",
-    says="The squeezed prediction broadcasts against y when n is above 1.",
-)
-def fit_with_optimizer_squeezed_prediction(x, y, w, b, lr, steps):
+@mistake("fit_with_optimizer", says="it clears the gradients before the step")
+def clears_too_soon(x, y, w, b, lr, steps):
     w, b = w.clone().requires_grad_(), b.clone().requires_grad_()
     optimizer = torch.optim.SGD([w, b], lr=lr)
     for _ in range(steps):
+        ((x @ w + b - y) ** 2).mean().backward()
         optimizer.zero_grad()
-        ((x @ w + b).squeeze() - y).square().mean().backward()
         optimizer.step()
     return w, b
 
 
-@mistake(
-    "fit_with_optimizer",
-    says="nn.Parameter shares memory, so one step changes the caller's w and b.",
-)
-def fit_with_optimizer_shared_parameters(x, y, w, b, lr, steps):
+@mistake("fit_with_optimizer", says="a Parameter shares the memory of its tensor")
+def wraps_inputs(x, y, w, b, lr, steps):
     w, b = torch.nn.Parameter(w), torch.nn.Parameter(b)
     optimizer = torch.optim.SGD([w, b], lr=lr)
     for _ in range(steps):
         optimizer.zero_grad()
-        (x @ w + b - y).square().mean().backward()
+        torch.nn.functional.mse_loss(x @ w + b, y).backward()
         optimizer.step()
-    return w, b
+    return w.detach(), b.detach()
 
 
-@mistake(
-    "fit_with_optimizer",
-    says="The optimizer only clears gradients and makes no update, for any input.",
-)
-def fit_with_optimizer_only_clears(x, y, w, b, lr, steps):
-    w, b = w.clone().requires_grad_(), b.clone().requires_grad_()
-    optimizer = torch.optim.SGD([w, b], lr=lr)
+@mistake("fit_with_optimizer", says="it returns w as the layer keeps it, transposed")
+def layer_weight(x, y, w, b, lr, steps):
+    layer = torch.nn.Linear(len(w), 1)
+    layer.weight.data, layer.bias.data = w.T.clone(), b.clone()
+    optimizer = torch.optim.SGD(layer.parameters(), lr=lr)
     for _ in range(steps):
         optimizer.zero_grad()
-        (x @ w + b - y).square().mean().backward()
-        w.data -= lr * w.grad
-        b.data -= lr * b.grad
-    return w, b
+        torch.nn.MSELoss()(layer(x), y).backward()
+        optimizer.step()
+    return layer.weight, layer.bias
 
 
-@mistake("SGD", says="The first velocity is p.grad itself, so a second step changes .grad.")
-class SGDAliasedVelocity:
+@mistake("SGD", says="the first velocity is .grad itself")
+class VelocityIsGrad:
     def __init__(self, params, lr, momentum=0.0):
-        self.params, self.lr, self.momentum, self.v = list(params), lr, momentum, {}
+        self.params, self.lr, self.momentum, self.velocity = list(params), lr, momentum, {}
 
     @torch.no_grad()
     def step(self):
         for p in self.params:
             if p.grad is None:
                 continue
-            if p in self.v:
-                self.v[p].mul_(self.momentum).add_(p.grad)
+            if p in self.velocity:
+                self.velocity[p].mul_(self.momentum).add_(p.grad)
             else:
-                self.v[p] = p.grad
-            p -= self.lr * self.v[p]
+                self.velocity[p] = p.grad
+            p -= self.lr * self.velocity[p]
 
     def zero_grad(self):
         for p in self.params:
             p.grad = None
 
 
-@mistake("SGD", says="The velocity decays on a step where .grad is None.")
-class SGDDecaysWhenSkipped:
+@mistake("SGD", says="a skipped parameter shifts the velocities of the rest")
+class ShiftedVelocities:
     def __init__(self, params, lr, momentum=0.0):
-        self.pairs = [(p, torch.zeros_like(p)) for p in params]
-        self.lr, self.momentum = lr, momentum
+        self.params, self.lr, self.momentum = [*params], lr, momentum
+        self.velocities = [0] * len(self.params)
 
-    @torch.no_grad()
     def step(self):
-        for p, v in self.pairs:
-            v *= self.momentum
-            if p.grad is not None:
-                v += p.grad
-                p -= self.lr * v
+        for i, p in enumerate(p for p in self.params if p.grad is not None):
+            self.velocities[i] = self.momentum * self.velocities[i] + p.grad
+            p.data -= self.lr * self.velocities[i]
 
     def zero_grad(self):
-        for p, _ in self.pairs:
+        for p in self.params:
+            if p.grad is not None:
+                p.grad.zero_()
+
+
+@mistake("SGD", says="all optimizers share one list of velocities")
+class SharedVelocities:
+    velocities = []
+
+    def __init__(self, params, lr, momentum=0.0):
+        self.params, self.lr, self.momentum = list(params), lr, momentum
+        for p in self.params:
+            self.velocities.append(torch.zeros_like(p))
+
+    def step(self):
+        for p, velocity in zip(self.params, self.velocities):
+            if p.grad is not None:
+                velocity.mul_(self.momentum).add_(p.grad)
+                p.data.sub_(self.lr * velocity)
+
+    def zero_grad(self):
+        for p in self.params:
             p.grad = None
 
 
-@mistake("SGD", says="A gradient of zeros is skipped, though momentum should move p.")
-class SGDSkipsZeroGradient:
+@mistake("SGD", says="it skips a gradient of zeros too")
+class SkipsZeros:
     def __init__(self, params, lr, momentum=0.0):
-        self.pairs = [(p, torch.zeros_like(p)) for p in params]
+        self.velocity = {p: torch.zeros_like(p) for p in params}
         self.lr, self.momentum = lr, momentum
 
-    @torch.no_grad()
     def step(self):
-        for p, v in self.pairs:
+        for p, velocity in self.velocity.items():
             if p.grad is not None and p.grad.any():
-                p -= self.lr * v.mul_(self.momentum).add_(p.grad)
+                velocity.copy_(self.momentum * velocity + p.grad)
+                p.data -= self.lr * velocity
 
     def zero_grad(self):
-        for p, _ in self.pairs:
+        for p in self.velocity:
             p.grad = None
 
 
-@mistake("SGD", says="The velocity is float32, so float64 parameters lose digits.")
-class SGDFloat32Velocity:
-    def __init__(self, params, lr, momentum=0.0):
-        self.pairs = [(p, torch.zeros(p.shape, device=p.device)) for p in params]
-        self.lr, self.momentum = lr, momentum
-
-    @torch.no_grad()
-    def step(self):
-        for p, v in self.pairs:
-            if p.grad is not None:
-                p -= self.lr * v.mul_(self.momentum).add_(p.grad)
-
-    def zero_grad(self):
-        for p, _ in self.pairs:
-            p.grad = None
-
-
-@mistake("calibrate", says="Raw float32 moments cancel for readings near 10000.")
-def calibrate_raw_moments(readings, celsius):
-    x, y = readings, celsius
-    slope = ((x * y).mean() - x.mean() * y.mean()) / ((x * x).mean() - x.mean() ** 2)
+@mistake("calibrate", says="the covariance is biased, and the variance is not")
+def mixed_estimates(readings, celsius):
+    x, y = readings.double(), celsius.double()
+    slope = ((x - x.mean()) * (y - y.mean())).mean() / x.var()
     return slope, y.mean() - slope * x.mean()
 
 
-@mistake("calibrate", says="It leaves out the correlation, which is wrong for noisy data.")
-def calibrate_ratio_of_spreads(readings, celsius):
+@mistake("calibrate", says="raw sums cancel in float32, far from 0")
+def raw_sums(readings, celsius):
+    n, x, y = len(readings), readings, celsius
+    slope = (n * (x * y).sum() - x.sum() * y.sum()) / (n * (x * x).sum() - x.sum() ** 2)
+    return slope.item(), ((y.sum() - slope * x.sum()) / n).item()
+
+
+@mistake("calibrate", says="it scales the readings, and does not centre them")
+def scales_by_largest(readings, celsius):
+    scale = readings.abs().max().item()
+    x, y, slope, offset = readings.double() / scale, celsius.double(), 0.0, 0.0
+    for _ in range(2000):
+        errors = slope * x + offset - y
+        slope -= 0.5 * (errors * x).mean().item()
+        offset -= 0.5 * errors.mean().item()
+    return slope / scale, offset
+
+
+@mistake("calibrate", says="it rounds to four places")
+def rounds(readings, celsius):
     x, y = readings.double(), celsius.double()
-    slope = ((x - x.mean()) * (y - y.mean())).sum().sign() * y.std() / x.std()
-    return slope, y.mean() - slope * x.mean()
-
-
-@mistake("calibrate", says="It adds 1e-12 to the variance, which is wrong for readings near 1e-7.")
-def calibrate_epsilon(readings, celsius):
-    x, y = readings.double(), celsius.double()
-    slope = ((x - x.mean()) * (y - y.mean())).mean() / (x.var(correction=0) + 1e-12)
-    return slope, y.mean() - slope * x.mean()
-
-
-@mistake("calibrate", says="It uses the forbidden pinv as the method pinverse, for any input.")
-def calibrate_by_pinverse(readings, celsius):
-    x, y = readings.double(), celsius.double()
-    slope = ((x - x.mean())[:, None].pinverse() @ (y - y.mean())).item()
-    return slope, (y.mean() - slope * x.mean()).item()
+    slope = (torch.cov(torch.stack([x, y]))[0, 1] / x.var()).item()
+    return round(slope, 4), round((y.mean() - slope * x.mean()).item(), 4)

@@ -1,135 +1,121 @@
-"""Made-up wrong answers to 2.6, written from the docstrings alone, and model-labelled."""
+"""Made-up wrong answers to 2.6, written from its stub and handout, and model-labelled."""
 
 import csv
+import io
 import math
 import random
 
+import numpy as np
 import torch
 
 from grader import mistake
 
 
-@mistake("read_table", says="A row of only empty cells, such as ',', is dropped.")
-def read_table_drops_empty_rows(text):
-    rows = [row for row in csv.reader(text.splitlines()) if any(row)][1:]
+@mistake("read_table", says="it drops a row of empty cells")
+def drops_empty_rows(text):
+    rows = [row for row in csv.reader(io.StringIO(text)) if any(row)][1:]
     table = torch.tensor([[float(cell or "nan") for cell in row] for row in rows])
     return table[:, :-1], table[:, -1:]
 
 
-@mistake("read_table", says="The last row is lost if the text does not end in a newline.")
-def read_table_needs_last_newline(text):
-    rows = [line.split(",") for line in text.split("\n")[1:-1] if line]
-    table = torch.tensor([[float(cell or "nan") for cell in row] for row in rows])
+@mistake("read_table", says="it drops the last row where no newline ends it")
+def drops_last_line(text):
+    lines = [line for line in text.split("\n")[1:-1] if line]
+    table = torch.tensor([[float(cell or "nan") for cell in line.split(",")] for line in lines])
     return table[:, :-1], table[:, -1:]
 
 
-@mistake("read_table", says="A cell that says 0 becomes NaN.")
-def read_table_zero_is_missing(text):
-    rows = [line.split(",") for line in text.splitlines()[1:] if line]
-    table = torch.tensor([[float(cell or 0) or math.nan for cell in row] for row in rows])
+@mistake("read_table", says="it fails for a single row")
+def by_genfromtxt(text):
+    table = torch.tensor(np.genfromtxt(io.StringIO(text), delimiter=",", skip_header=1)).float()
     return table[:, :-1], table[:, -1:]
 
 
-@mistake(
-    "read_table",
-    says="It splits on any whitespace, which fails for a header 'floor area,price'.",
-)
-def read_table_split_on_spaces(text):
+@mistake("read_table", says="a space in the header splits it")
+def splits_on_whitespace(text):
     rows = [line.split(",") for line in text.split()[1:]]
-    table = torch.tensor([[float(cell or "nan") for cell in row] for row in rows])
+    table = torch.tensor([[float(cell) if cell else math.nan for cell in row] for row in rows])
     return table[:, :-1], table[:, -1:]
 
 
-@mistake("fill_missing", says="A column of nothing but NaN becomes 0.")
-def fill_missing_clamped_count(features):
+@mistake("fill_missing", says="a column of nothing but NaN becomes 0")
+def clamps_count(features):
     missing = features.isnan()
-    return torch.where(missing, features.nansum(0) / (~missing).sum(0).clamp(min=1), features)
+    means = features.nansum(0) / (~missing).sum(0).clamp(min=1)
+    return torch.where(missing, means, features)
 
 
-@mistake(
-    "fill_missing",
-    says="Real zeros are left out of the mean, as the column [0, 2, NaN] shows.",
-)
-def fill_missing_counts_nonzero(features):
-    zeroed = features.nan_to_num()
-    return torch.where(features.isnan(), zeroed.sum(0) / zeroed.count_nonzero(0), features)
+@mistake("fill_missing", says="it takes a 0 for a missing value")
+def zeros_are_missing(features):
+    filled = features.nan_to_num()
+    means = filled.sum(0) / (filled != 0).sum(0)
+    return torch.where(features.isnan(), means, features)
 
 
-@mistake(
-    "fill_missing",
-    says="It hands out means in the wrong order when a lower NaN is further left.",
-)
-def fill_missing_scattered_means(features):
-    missing = features.isnan()
-    means = features.nanmean(0).repeat_interleave(missing.sum(0))
-    return features.masked_scatter(missing, means)
+@mistake("fill_missing", says="it fills the caller's table")
+def fills_columns_in_place(features):
+    for column in features.T:
+        column[column.isnan()] = column.nanmean()
+    return features
 
 
-@mistake("data_iter", says="It only rotates the rows, so neighbours stay together.")
-def data_iter_rotated(features, labels, batch_size=4):
-    order = torch.arange(len(features)).roll(random.randrange(len(features)))
-    return [(features[part], labels[part]) for part in order.split(batch_size)]
-
-
-@mistake("data_iter", says="It evens out the batches: 9 rows in fours give 3, 3 and 3.")
-def data_iter_even_chunks(features, labels, batch_size=4):
+@mistake("data_iter", says="an empty batch follows a full last one")
+def one_batch_more(features, labels, batch_size=4):
     order = torch.randperm(len(features))
-    for part in order.tensor_split(math.ceil(len(features) / batch_size)):
-        yield features[part], labels[part]
+    for i in range(len(features) // batch_size + 1):
+        rows = order[i * batch_size : (i + 1) * batch_size]
+        yield features[rows], labels[rows]
 
 
-@mistake("data_iter", says="The shuffle never leaves a row in place, so row 0 is never first.")
-def data_iter_sattolo(features, labels, batch_size=4):
-    order = list(range(len(features)))
+@mistake("data_iter", says="chunk evens out the sizes")
+def by_chunks(features, labels, batch_size=4):
+    count = math.ceil(len(labels) / batch_size)
+    return [(features[rows], labels[rows]) for rows in torch.randperm(len(labels)).chunk(count)]
+
+
+@mistake("data_iter", says="it shuffles the batches, not the rows")
+def shuffles_batches(features, labels, batch_size=4):
+    batches = list(zip(features.split(batch_size), labels.split(batch_size)))
+    full = len(labels) // batch_size
+    return random.sample(batches[:full], full) + batches[full:]
+
+
+@mistake("data_iter", says="no row ever stays in its place")
+def never_in_place(features, labels, batch_size=4):
+    order = list(range(len(labels)))
     for i in range(len(order) - 1, 0, -1):
         j = random.randrange(i)
         order[i], order[j] = order[j], order[i]
     for start in range(0, len(order), batch_size):
-        part = order[start : start + batch_size]
-        yield features[part], labels[part]
+        rows = order[start : start + batch_size]
+        yield features[rows], labels[rows]
 
 
-@mistake("data_iter", says="A new torch.Generator gives the same order on every call.")
-def data_iter_unseeded_generator(features, labels, batch_size=4):
-    order = torch.randperm(len(features), generator=torch.Generator())
-    return [(features[part], labels[part]) for part in order.split(batch_size)]
-
-
-@mistake("data_iter", says="It uses the forbidden DataLoader under another name, for any input.")
-def data_iter_by_loader(features, labels, batch_size=4):
-    from torch.utils.data.dataloader import DataLoader as Loader
-
-    for x, y in Loader(list(zip(features, labels)), batch_size, shuffle=True):
-        yield x, y
-
-
-@mistake("fit_minibatch", says="It calls make_batches once and reuses the batches for all epochs.")
-def fit_minibatch_cached_batches(make_batches, w, b, lr, epochs):
-    batches = list(make_batches()) if epochs else []
-    for x, y in batches * epochs:
-        error = 2 * (x @ w + b - y) / len(x)
-        w, b = w - lr * x.T @ error, b - lr * error.sum(0)
+@mistake("fit_minibatch", says="it clears the gradients once for each epoch")
+def clears_each_epoch(make_batches, w, b, lr, epochs):
+    w, b = w.clone().requires_grad_(), b.clone().requires_grad_()
+    optimizer = torch.optim.SGD([w, b], lr=lr)
+    for _ in range(epochs):
+        optimizer.zero_grad()
+        for x, y in make_batches():
+            ((x @ w + b - y) ** 2).mean().backward()
+            optimizer.step()
     return w, b
 
 
-@mistake(
-    "fit_minibatch",
-    says="It divides by the first batch's size, which is wrong for a short one.",
-)
-def fit_minibatch_first_size(make_batches, w, b, lr, epochs):
-    size = None
+@mistake("fit_minibatch", says="it divides by the size of the first batch")
+def first_batch_size(make_batches, w, b, lr, epochs):
     for _ in range(epochs):
-        for x, y in make_batches():
-            size = size or len(x)
-            error = 2 * (x @ w + b - y) / size
-            w, b = w - lr * x.T @ error, b - lr * error.sum(0)
+        batches = list(make_batches())
+        for x, y in batches:
+            errors = 2 * (x @ w + b - y) / len(batches[0][0])
+            w, b = w - lr * x.T @ errors, b - lr * errors.sum(0)
     return w, b
 
 
-@mistake("fit_minibatch", says="It leaves the residuals in each batch's y.")
-def fit_minibatch_overwrites_labels(make_batches, w, b, lr, epochs):
-    for _ in range(epochs):
-        for x, y in make_batches():
-            y -= x @ w + b
-            w, b = w + 2 * lr * x.T @ y / len(x), b + 2 * lr * y.mean(0)
+@mistake("fit_minibatch", says="it makes the batches only once")
+def reuses_batches(make_batches, w, b, lr, epochs):
+    for x, y in list(make_batches()) * epochs:
+        errors = 2 * (x @ w + b - y) / len(x)
+        w, b = w - lr * x.T @ errors, b - lr * errors.sum(0)
     return w, b
