@@ -1,7 +1,7 @@
 """Grades the mutants, and looks for inputs on which those with full marks differ from the model."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import takewhile
@@ -13,8 +13,8 @@ from grader.course import Assignment
 from grader.engine.pool import Engine
 from grader.errors import GraderFault
 from grader.intake.code import load_model
-from grader.judge.messages import Job
 from grader.submission import Submission
+lazy from grader.judge.suite import Suite
 
 SECONDS = 120
 _SHARE_FOR_GRADING = 0.7
@@ -49,11 +49,11 @@ def measure(engine: Engine, assignment: Assignment, seconds: float = SECONDS) ->
             yield mutant
 
     limit = start + seconds * _SHARE_FOR_GRADING
-    passing = _with_full_marks(engine, assignment, model, in_time(), everywhere=False)
-    # A test of one exercise may call another.
-    narrow = [m for m in passing if len(m.exercises) < len(assignment.exercises)]
-    confirmed = _with_full_marks(engine, assignment, model, narrow, everywhere=True)
-    survivors = [m for m in passing if m not in narrow or m in confirmed]
+    tasks = ((m, partial(_passes_own_cases, m.within(model), m.exercises)) for m in in_time())
+    passing = [m for m, passed in engine.run_all(assignment, tasks) if passed is True]
+    # A test of one exercise may call another, and `in_process` suites have not run yet.
+    results = engine.judge_all(assignment, ((m, m.within(model)) for m in passing))
+    survivors = [m for m, r in results if not isinstance(r, GraderFault) and r.score == r.max_score]
     deadline = max(start + seconds, monotonic() + seconds * (1 - _SHARE_FOR_GRADING) / 2)
     witnesses = _witnesses(engine, assignment, model, survivors, deadline)
     survivors.sort(key=lambda mutant: (mutant.file, mutant.line, everything.index(mutant)))
@@ -65,19 +65,11 @@ def measure(engine: Engine, assignment: Assignment, seconds: float = SECONDS) ->
     )
 
 
-def _with_full_marks(
-    engine: Engine,
-    assignment: Assignment,
-    model: Submission,
-    chosen: Iterable[Mutant],
-    everywhere: bool,
-) -> list[Mutant]:
-    jobs = ((m, Job(m.within(model), () if everywhere else m.exercises)) for m in chosen)
-    return [
-        mutant
-        for mutant, result in engine.judge_all(assignment, jobs)
-        if not isinstance(result, GraderFault) and result.score == result.max_score
-    ]
+def _passes_own_cases(submission: Submission, exercises: tuple[str, ...], suite: Suite) -> bool:
+    """Return whether the exercises' cases pass. It stops at a failure, and explains none."""
+    cases = (case for case in suite.cases if case.test.exercise in exercises)
+    with suite.sandbox(submission) as sandbox:
+        return all(suite.passes(case, sandbox) for case in cases)
 
 
 def _witnesses(
