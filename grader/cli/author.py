@@ -4,11 +4,7 @@ from pathlib import Path
 
 import click
 
-from grader.cli.options import (
-    PATH,
-    course_option,
-    id_argument,
-)
+from grader.cli.options import PATH, course_option, id_argument
 lazy from grader.authoring import scaffold
 lazy from grader.authoring import verify as verifying
 lazy from grader.authoring.nbgrader.convert import convert
@@ -16,7 +12,7 @@ lazy from grader.authoring.strength import describe, measure
 lazy from grader.course import Course
 lazy from grader.engine.pool import Engine, default_jobs
 lazy from grader.publish import ledger, toolkit
-lazy from grader.reports.text import printable
+lazy from grader.reports.text import counted, printable
 
 commands = click.Group()
 
@@ -29,9 +25,8 @@ def verify(id: str | None, strength: bool, course: Path | None) -> None:
     """Test the tests of one assignment, or of all."""
     found = Course.find(course)
     sound = True
-    with (
-        Engine(jobs=default_jobs(), device="cpu") if strength else verifying.new_engine() as engine
-    ):
+    engine = Engine(jobs=default_jobs(), device="cpu") if strength else verifying.new_engine()
+    with engine:
         for chosen in found.chosen([id] if id else ()):
             verdict = verifying.verify(engine, found, chosen)
             print_verdict(found, verdict)
@@ -85,10 +80,6 @@ def new(id: str, notebook: Path | None, course: Path | None) -> None:
     for note in made.notes:
         print(printable(f"  {note}"))
     print(f"Next, run: grader verify {id}")
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
 
 
 def print_verdict(course: Course, verdict: verifying.Verdict) -> None:

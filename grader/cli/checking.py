@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import NoReturn
 
+from grader.cli import actions
 from grader.course import Assignment, Course
 from grader.errors import GraderFault, Refused
 from grader.reports.text import printable
@@ -17,7 +18,7 @@ from grader.student.commands import Commands
 from grader.student.work import answered, shown, work_file
 
 # These are imported while the engine works.
-lazy from grader.reports import ci
+lazy from grader.reports.ci import write_junit
 lazy from grader.reports.json_report import as_json
 lazy from grader.reports.terminal import Report
 lazy from grader.student.watch import Watcher
@@ -91,16 +92,16 @@ def check_begun(course: Course, junit: Path | None) -> int:
         except (Refused, GraderFault) as error:
             statuses.append(error.exit_status)
             _tell_ci(f"{id} was not checked. {error}")
-            ci.annotate("error", str(error), f"{id} was not checked")
+            actions.annotate("error", str(error), f"{id} was not checked")
     if waiting:
         _tell_ci(f"Not begun: {', '.join(waiting)}.")
     return max(statuses)
 
 
 def _tell_ci(text: str) -> None:
-    with ci.quiet_commands():
+    with actions.quiet_commands():
         print(printable(text))
-    ci.summarize(ci.inline(text))
+    actions.summarize(text)
 
 
 def _started(assignment: Assignment, options: Options, *, repeated: bool) -> Checker:
@@ -138,7 +139,7 @@ class _Run:
 
     def run(self) -> Result:
         options = self._options
-        with nullcontext() if self._quiet else ci.quiet_commands():
+        with nullcontext() if self._quiet else actions.quiet_commands():
             result = self._checker.check(
                 self._work, options.exercises, self._show_early, meanwhile=self._show_heading
             )
@@ -148,8 +149,8 @@ class _Run:
                 self._show_verdict(result)
             result, repaired = self._search(result)
             self._print(self._report.advice(result, repaired))
-        if ci.on_github() and not self._quiet:
-            ci.report_to_github(result, self._work.assignment, self._file)
+        if not self._quiet:
+            actions.report(result, self._work.assignment, self._file)
         self._write_reports(result)
         return result
 
@@ -195,7 +196,7 @@ class _Run:
             if options.json:
                 _write(options.json, as_json(result, assignment, self._answered))
             if options.junit:
-                ci.write_junit(result, assignment, options.junit)
+                write_junit(result, assignment, options.junit)
         except OSError as error:
             raise Refused(f"Cannot write the report: {error}. Name another file.") from None
 

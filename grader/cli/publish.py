@@ -7,12 +7,9 @@ from pathlib import Path
 
 import click
 
-from grader.cli.author import counted, print_kept, print_verdict
-from grader.cli.options import (
-    PATH,
-    course_option,
-    id_argument,
-)
+from grader.cli.author import print_kept, print_verdict
+from grader.cli.options import PATH, course_option, id_argument
+lazy from grader.cli.actions import annotate
 lazy from grader.cli.staff_text import say
 lazy from grader.course import Course
 lazy from grader.course.late import LatePolicy
@@ -20,8 +17,7 @@ lazy from grader.course.requirements import missing_packages
 lazy from grader.errors import Refused
 lazy from grader.publish import release as releasing
 lazy from grader.publish.gradescope import build
-lazy from grader.reports.ci import annotate
-lazy from grader.reports.text import printable
+lazy from grader.reports.text import counted, printable
 lazy from grader.result import rounded
 lazy from grader.staff import fetch as fetching
 lazy from grader.student import submit as submitting

@@ -5,23 +5,14 @@ All of it can reach a student, so none of it holds a hidden test's failure.
 
 import os
 import re
-import secrets
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 lazy from xml.etree import ElementTree
 
 from grader.course import Assignment
 from grader.reports.scores import explain_score, provisional
 from grader.reports.text import printable
-from grader.result import (
-    ExerciseResult,
-    Failure,
-    Location,
-    Note,
-    Result,
-    TestResult,
-)
+from grader.result import ExerciseResult, Failure, Location, Note, Result, TestResult
 lazy from grader.reports.grids import side_by_side
 
 _WIDTH = 100
@@ -29,7 +20,7 @@ _SUMMARY_CHARACTERS = 40_000  # of failures, for one assignment: GitHub drops a 
 
 
 def explain(test: TestResult, failure: Failure) -> str:
-    """A failure as plain text, its reason first."""
+    """Return a failure as plain text, its reason first."""
     where = failure.location
     drawn = side_by_side(failure.comparison, _WIDTH) if failure.comparison else []
     parts = (
@@ -59,12 +50,12 @@ def note_text(note: Note) -> str:
 
 
 def checklist(tests: Iterable[TestResult]) -> str:
-    """Only labels and statuses, so it suits hidden tests too."""
+    """Return the tests' labels and statuses, which a student may read of hidden ones too."""
     return "\n".join(f"{_words(t.status)}: {'(hidden) ' * t.hidden}{t.label}" for t in tests)
 
 
 def write_junit(result: Result, assignment: Assignment, path: Path) -> None:
-    """A test case for each test function. An exercise that is not attempted fails."""
+    """Write a case for each test function. An exercise that is not attempted fails."""
     root = ElementTree.Element("testsuites", name=printable(assignment.title))
     for exercise in result.for_student().exercises:
         name = printable(f"{assignment.id}.{exercise.name}")
@@ -89,26 +80,8 @@ def write_junit(result: Result, assignment: Assignment, path: Path) -> None:
     ElementTree.ElementTree(root).write(path, encoding="utf-8", xml_declaration=True)
 
 
-def on_github() -> bool:
-    return os.environ.get("GITHUB_ACTIONS") == "true"
-
-
-@contextmanager
-def quiet_commands() -> Iterator[None]:
-    """Under Actions, what is printed inside is not read as workflow commands."""
-    if not on_github():
-        yield
-        return
-    token = secrets.token_hex()
-    print(f"::stop-commands::{token}", flush=True)
-    try:
-        yield
-    finally:
-        print(f"::{token}::", flush=True)
-
-
-def report_to_github(result: Result, assignment: Assignment, file: Path) -> None:
-    """Annotates `file`, and adds to the step summary. Call it outside `quiet_commands`."""
+def annotations(result: Result, assignment: Assignment, file: Path) -> Iterator[str]:
+    """Yield the workflow commands that put each failure and note on its line of `file`."""
     result = result.for_student()
     for exercise in result.exercises:
         title = f"{assignment.id} {exercise.name}: {exercise.score}/{exercise.max_score}"
@@ -118,20 +91,17 @@ def report_to_github(result: Result, assignment: Assignment, file: Path) -> None
         if failures := exercise.failures():
             test, failure = failures[0]
             text = f"{explain(test, failure)}\n\n{suspect_text(exercise)}".rstrip()
-            annotate("error", text, title, file, exercise.suspect or failure.location)
+            yield annotation("error", text, title, file, exercise.suspect or failure.location)
         else:
-            annotate("error", _hidden_misses(exercise), title, file)
+            yield annotation("error", _hidden_misses(exercise), title, file)
     for note in result.notes:
         level = "warning" if note.warning else "notice"
-        annotate(level, note_text(note), assignment.id, file, note.location)
-    summarize("\n".join(_summary(result, assignment)))
+        yield annotation(level, note_text(note), assignment.id, file, note.location)
 
 
-def annotate(
+def annotation(
     level: str, message: str, title: str, file: Path | None = None, at: Location | None = None
-) -> None:
-    if not on_github():
-        return
+) -> str:
     properties = {"title": title}
     if file:
         path = (file.parent / at.file if at else file).resolve()
@@ -141,22 +111,15 @@ def annotate(
             if at and at.cell is None:  # a cell's line is not a line of the notebook's file
                 properties["line"] = str(at.line)
     listed = ",".join(f"{key}=" + _escaped(value, "%\n:,") for key, value in properties.items())
-    print(f"::{level} {listed}::" + _escaped(message, "%\n"), flush=True)
+    return f"::{level} {listed}::" + _escaped(message, "%\n")
 
 
 def _escaped(text: str, special: str) -> str:
     return printable(text).translate({ord(c): f"%{ord(c):02X}" for c in special})
 
 
-def summarize(markdown: str) -> None:
-    """Adds to the step summary, if there is one."""
-    if on_github() and (path := os.environ.get("GITHUB_STEP_SUMMARY")):
-        with Path(path).open("a", encoding="utf-8") as file:
-            file.write(markdown + "\n\n")
-
-
 def inline(text: str) -> str:
-    """Text as one line of Markdown that shows as it is."""
+    """Return text as one line of Markdown that shows as it is."""
     return re.sub(r"[\\`*_\[\]<>|&~$]", r"\\\g<0>", " ".join(printable(text).split()))
 
 
@@ -165,7 +128,12 @@ def _fenced(text: str) -> str:
     return f"{fence}text\n{printable(text)}\n{fence}"
 
 
-def _summary(result: Result, assignment: Assignment) -> Iterator[str]:
+def summary(result: Result, assignment: Assignment) -> str:
+    """Return the scores and the failures as Markdown."""
+    return "\n".join(_summary_lines(result.for_student(), assignment))
+
+
+def _summary_lines(result: Result, assignment: Assignment) -> Iterator[str]:
     title = inline(f"{assignment.id} {assignment.title}")
     yield f"## {title}: {result.score}/{result.max_score}\n"
     if provisional(result, assignment):

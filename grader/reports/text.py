@@ -1,4 +1,4 @@
-"""Keeps users' text from acting on whatever displays it."""
+"""Makes text fit to show."""
 
 import re
 
@@ -8,5 +8,10 @@ _UNPRINTABLE = re.compile(
 
 
 def printable(text: str) -> str:
-    """Spells out control characters, so that escape codes show as text. Lines and tabs stay."""
+    """Spell out control characters, so that escape codes show as text. Lines and tabs stay."""
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def counted(number: object, noun: str) -> str:
+    """Return a number with its noun, such as "1 file" or "2 files"."""
+    return f"{number} {noun}{'s' * (number != 1)}"

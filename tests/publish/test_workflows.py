@@ -159,7 +159,7 @@ def test_a_wrong_answer_is_annotated_on_its_line(copy, tmp_path):
     assert "100%25" in annotation
     assert job.summary.startswith("## lab Lab: 101/111\n\nThis score is provisional")
     assert "Not begun: next." in job.summary
-    assert "grader check lab --exercise pick --public\n" in job.log
+    assert re.search(r"Again: .*\bgrader check lab --exercise pick --public\n", job.log)
 
 
 def test_an_unreadable_notebook_fails_the_push_and_not_the_other_assignments(copy, tmp_path):

@@ -8,6 +8,7 @@ from lab import FILES
 from markdown_it import MarkdownIt
 from support import write
 
+from grader.cli import actions
 from grader.course import Course
 from grader.reports import ci
 from grader.result import ExerciseResult, Failure, Location, Note, Result, TestResult
@@ -52,7 +53,7 @@ def github(assignment, tmp_path, monkeypatch, capsys):
     monkeypatch.setenv("GITHUB_ACTIONS", "true")
     monkeypatch.setenv("GITHUB_WORKSPACE", str(tmp_path))
     monkeypatch.setenv("GITHUB_STEP_SUMMARY", str(tmp_path / "summary"))
-    ci.report_to_github(RESULT, assignment, assignment.stub)
+    actions.report(RESULT, assignment, assignment.stub)
     return capsys.readouterr().out, (tmp_path / "summary").read_text("utf-8")
 
 
@@ -95,7 +96,7 @@ def test_the_summary_fits_and_shows_students_text_as_text(github):
 def test_outside_actions_nothing_is_written(assignment, tmp_path, monkeypatch, capsys):
     monkeypatch.delenv("GITHUB_ACTIONS", raising=False)
     monkeypatch.setenv("GITHUB_STEP_SUMMARY", str(tmp_path / "summary"))
-    with ci.quiet_commands():
-        ci.report_to_github(RESULT, assignment, assignment.stub)
+    with actions.quiet_commands():
+        actions.report(RESULT, assignment, assignment.stub)
     assert capsys.readouterr().out == ""
     assert not (tmp_path / "summary").exists()
