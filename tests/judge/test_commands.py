@@ -13,6 +13,7 @@ import pytest
 import torch
 from lab import FILES, FULL, answer, body, exercise, grade, scores
 from support import COMMAND, REPO, copy_course, grader, write
+from terminal import on_terminal
 
 from grader.sandbox import torch_private
 
@@ -134,8 +135,8 @@ def test_an_unrelated_pytest_run_loads_only_the_entry_point(tmp_path):
 
 def test_q_in_the_debugger_costs_one_test_and_stops_no_more(tmp_path):
     write(tmp_path, FILES | {"mine.py": body("breakpoint()\nreturn x[index]")})
-    arguments = [*COMMAND[1:], "check", "lab", "--file", "mine.py", "--debug", "--json", "out.json"]
-    with pexpect.spawn(COMMAND[0], arguments, cwd=tmp_path, encoding="utf-8", timeout=120) as run:
+    arguments = ["check", "lab", "--file", "mine.py", "--debug", "--json", "out.json"]
+    with on_terminal(*arguments, cwd=tmp_path) as (run, _):
         run.expect_exact("(Pdb)")
         run.sendline("q")
         run.expect(pexpect.EOF)

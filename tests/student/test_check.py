@@ -1,15 +1,16 @@
 """`grader check`, with the real engine."""
 
 import json
-import os
 import re
 import sys
 from xml.etree import ElementTree
 
 import nbformat
+import pexpect
 import pytest
 from nbformat.v4 import new_code_cell, new_notebook
-from support import COMMAND, grader, write
+from support import grader, write
+from terminal import on_terminal
 
 MIXED = """\
 def double(x):
@@ -164,18 +165,9 @@ def test_a_broken_suite_exits_with_3(make_course):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a pty")
 def test_debug_stops_at_a_breakpoint(make_course):
-    import pexpect
-
     answer = "def double(x):\n    y = 2 * x\n    breakpoint()\n    return y\n"
     course = make_course({"assignments/1/signs.py": answer})
-    arguments = [*COMMAND[1:], "check", "1", "--debug", "--exercise", "double"]
-    how = {
-        "cwd": course,
-        "env": os.environ | {"NO_COLOR": "1"},
-        "encoding": "utf-8",
-        "timeout": 120,
-    }
-    with pexpect.spawn(COMMAND[0], arguments, **how) as run:
+    with on_terminal("check", "1", "--debug", "--exercise", "double", cwd=course) as (run, process):
         run.expect_exact("(Pdb)")
         run.sendline("p y")
         run.expect_exact("tensor([2., 6.])")
@@ -184,7 +176,7 @@ def test_debug_stops_at_a_breakpoint(make_course):
         run.sendline("c")
         run.expect_exact("10/10")
         run.expect(pexpect.EOF)
-    assert run.exitstatus == 0
+    assert process.returncode == 0
 
 
 @pytest.fixture(scope="module")
