@@ -16,9 +16,13 @@ class GraderFault(Exception):
     exit_status = 3
 
 
+def did_you_mean(wrong: str, valid: Iterable[str], likeness: float = 0.8) -> str:
+    """Return a question that offers the nearest valid name, or nothing if none is near."""
+    nearest = get_close_matches(wrong, valid, 1, likeness)
+    return f"Did you mean {nearest[0]}?" if nearest else ""
+
+
 def suggest(wrong: str, valid: Iterable[str]) -> str:
-    """The end of a message about a mistyped name: the nearest valid one, and all of them."""
+    """Return the end of a message about a mistyped name: the nearest valid one, and all of them."""
     names = list(valid)
-    nearest = get_close_matches(wrong, names, n=1)
-    guess = f"Did you mean {nearest[0]}? " if nearest else ""
-    return f"{guess}Choose from: {', '.join(names)}."
+    return f"{did_you_mean(wrong, names, 0.6)} Choose from: {', '.join(names)}.".lstrip()

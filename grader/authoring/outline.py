@@ -2,13 +2,13 @@
 
 import ast
 from collections.abc import Iterator
-from difflib import get_close_matches
 
 from grader.authoring.answers import judged_exercises
 from grader.authoring.definitions import Function, members, parse
 from grader.course import Assignment, written
 from grader.course.files import matches_any, tree
 from grader.course.settings import line_of
+from grader.errors import did_you_mean
 
 
 def missing_files(assignment: Assignment) -> Iterator[str]:
@@ -33,8 +33,8 @@ def missing_files(assignment: Assignment) -> Iterator[str]:
                 line = line_of(settings.read_text("utf-8-sig"), (key,))
                 yield (
                     f"{settings}:{line}: {key} lists {pattern!r}, and there is no such file. "
-                    f"{fix}, or correct the name.{_guess(pattern, present)}"
-                )
+                    f"{fix}, or correct the name. {did_you_mean(pattern, present)}"
+                ).rstrip()
 
 
 def unlike_definitions(assignment: Assignment) -> Iterator[str]:
@@ -49,8 +49,8 @@ def unlike_definitions(assignment: Assignment) -> Iterator[str]:
             line = found[owner].lineno if (owner := name.rpartition(".")[0]) in found else 1
             yield (
                 f"{path}:{line}: {name} is an exercise, so define it here, or give it the "
-                f"`module` that does.{_guess(name, list(found))}"
-            )
+                f"`module` that does. {did_you_mean(name, found)}"
+            ).rstrip()
         if len(nodes) == 2:
             (path, stub), (_, model) = nodes
             ours, theirs = _signature(stub), _signature(model)
@@ -59,10 +59,6 @@ def unlike_definitions(assignment: Assignment) -> Iterator[str]:
                     f"{path}:{stub.lineno}: the stub has {ours}, and the solution has {theirs}. "
                     "Give them the same signature."
                 )
-
-
-def _guess(wrong: str, valid: list[str]) -> str:
-    return "".join(f" Did you mean {name}?" for name in get_close_matches(wrong, valid, 1, 0.8))
 
 
 def _signature(node: ast.stmt) -> str:

@@ -6,12 +6,7 @@ from pathlib import Path
 
 import click
 
-from grader.cli.options import (
-    PATH,
-    course_option,
-    id_argument,
-    out_option,
-)
+from grader.cli.options import PATH, course_option, id_argument, out_option
 from grader.errors import Refused
 lazy from grader.cli.staff_text import say, say_waiting
 lazy from grader.course import Assignment, Course

@@ -4,11 +4,7 @@ from pathlib import Path
 
 import click
 
-from grader.cli.options import (
-    course_option,
-    id_argument,
-    out_option,
-)
+from grader.cli.options import course_option, id_argument, out_option
 lazy from grader.cli.staff_text import say
 lazy from grader.course import Course
 lazy from grader.similarity.search import find_similar

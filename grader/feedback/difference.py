@@ -53,7 +53,7 @@ def kind_of(value: object) -> str:
 
 
 def as_tensor(value: Any) -> torch.Tensor:
-    """A dense CPU tensor, from a tensor, an array or a number."""
+    """Return a dense CPU tensor, from a tensor, an array or a number."""
     if isinstance(value, torch.Tensor):
         return value.detach().to_dense().cpu()
     array = np.array(value)
@@ -119,7 +119,7 @@ class Difference:
         return tuple(map(int, np.unravel_index(int(gap.argmax()), gap.shape)))
 
     def _worst(self) -> tuple[str, str]:
-        """The expected element and the student's, with more digits only for a near miss."""
+        """Return the expected element and the student's, with more digits for a near miss."""
         index = self.worst_index()
         actual, expected = (as_tensor(v)[index].item() for v in (self.actual, self.expected))
         rtol, atol = self.tolerance
@@ -140,7 +140,7 @@ class Mismatch(AssertionError):
 def assert_matches(
     actual: object, expected: object, *, rtol: float | None = None, atol: float | None = None
 ) -> None:
-    """Fails the test unless the two are alike in structure, shape, dtype, device and values."""
+    """Fail the test unless the two are alike in structure, shape, dtype, device and values."""
     __tracebackhide__ = True
     if difference := first_difference(actual, expected, lambda _: (rtol, atol)):
         raise Mismatch(difference)
@@ -149,7 +149,7 @@ def assert_matches(
 def matches(
     actual: object, expected: object, *, rtol: float | None = None, atol: float | None = None
 ) -> bool:
-    """Whether `assert_matches` would pass."""
+    """Return whether `assert_matches` would pass."""
     return first_difference(actual, expected, lambda _: (rtol, atol)) is None
 
 
@@ -193,7 +193,7 @@ def first_difference(
 
 
 def _agree(actual: Any, expected: Any, tolerance: Tolerance) -> bool:
-    """A quick way to pass two arrays: `isclose` takes ten times as long. False decides nothing."""
+    """Pass two arrays quickly, as `isclose` takes ten times as long. False decides nothing."""
     if type(actual) not in (torch.Tensor, np.ndarray):
         return False
     if actual.shape != expected.shape or actual.dtype != expected.dtype:

@@ -75,7 +75,7 @@ _NON_LEAF = "not a leaf Tensor is being accessed"
 
 
 def explain(message: str, line: str, printed: str) -> str:
-    """`line` is the student's source line, and `printed` holds torch's warnings."""
+    """Return an error in plain words, from its message, its line and torch's printed warnings."""
     for fragment, explanation in _EXPLANATIONS.items():
         if re.search(fragment, message):
             return explanation

@@ -23,7 +23,10 @@ def ruled_out(difference: Difference, recognised: str) -> tuple[str, ...]:
 
 
 def recognise(difference: Difference, *, only_here: bool = False) -> str:
-    """`only_here` says that a plainer input passed, which rules out a mistake made on all."""
+    """Return the mistake that a difference shows, or nothing.
+
+    `only_here` says that a plainer input passed, which rules out a mistake made on all.
+    """
     pair = difference.actual, difference.expected
     if difference.kind == "device":
         advice = " A new tensor starts on the CPU: create it with `device=x.device`."
@@ -74,7 +77,7 @@ def _alike(actual: object, expected: object) -> bool:
 
 
 def _is_outer(actual: torch.Tensor, expected: torch.Tensor) -> bool:
-    """A diagonal matrix, such as a Jacobian, has the same diagonal for another reason."""
+    """Return whether `expected` is the diagonal of a full matrix, as after a broadcast."""
     if expected.ndim != 1 or actual.shape != expected.shape * 2 or (expected == expected[:1]).all():
         return False
     return int(actual.count_nonzero()) > len(expected) and _alike(actual.diagonal(), expected)

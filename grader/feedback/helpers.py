@@ -70,8 +70,9 @@ def blame_helpers(result: Result, submission: Submission) -> Result:
         return replace(test, failure=replace(test.failure, diagnosis=advice, helper=helper))
 
     def revised(exercise: ExerciseResult) -> ExerciseResult:
-        for helper in sorted(helpers.get(exercise.name, ()), key=lambda name: len(helpers[name])):
-            return replace(exercise, tests=tuple(blamed(test, helper) for test in exercise.tests))
-        return exercise
+        if not (used := helpers.get(exercise.name)):
+            return exercise
+        helper = min(used, key=lambda name: len(helpers[name]))
+        return replace(exercise, tests=tuple(blamed(test, helper) for test in exercise.tests))
 
     return replace(result, exercises=tuple(map(revised, result.exercises)))

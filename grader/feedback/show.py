@@ -54,7 +54,7 @@ def _one_line(value: object) -> str:
 
 
 def _argument(name: str, value: object) -> str:
-    """One argument of a long call. A tensor that is too wide gets a line for each row."""
+    """Return one argument of a long call. A tensor that is too wide gets a line for each row."""
     text = short(value)
     if isinstance(value, torch.Tensor | np.ndarray) and len(name + text) >= _WIDTH:
         text = repr(value).replace("\n\n", "\n").replace("\n", "\n" + " " * len(name))
@@ -63,7 +63,7 @@ def _argument(name: str, value: object) -> str:
 
 
 def _strided(value: object) -> bool:
-    """Printing hides this, and it can be all that tells a failing case from a passing one."""
+    """Return whether it is a tensor that is not contiguous, which printing does not show."""
     return (
         isinstance(value, torch.Tensor)
         and value.layout is torch.strided
@@ -99,7 +99,7 @@ def assertion(message: str) -> str:
 
 
 def note_origin(function: FunctionType) -> None:
-    """A function loses its file name in a pickle. Its code still equals the original's."""
+    """Remember a function's file by its code, since a pickle loses the file's name."""
     _origins[function.__code__] = function.__code__.co_filename
 
 
@@ -131,7 +131,7 @@ def _source(file: str, code: CodeType) -> str:
 
 
 def compare(difference: Difference) -> Comparison:
-    """Both values through the same window, which holds the worst element."""
+    """Lay out both values through the same window, which holds the worst element."""
     wrong = difference.wrong
     focus = difference.worst_index() if wrong is not None else ()
     window = _window(focus, tuple(wrong.shape)) if wrong is not None else None

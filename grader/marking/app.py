@@ -31,7 +31,7 @@ _PRESENT_SECONDS = 10
 def create_app(
     desk: Desk, token: str, author: str, saved: Callable[[], None], trouble: Callable[[], str]
 ) -> Flask:
-    """`saved` is called after each change, and `trouble` for a warning to show on the page."""
+    """Return the app. It calls `saved` after each change, and `trouble` for a warning to show."""
     app = Flask(__name__)
     app.config["MAX_CONTENT_LENGTH"] = 2**22
     readers: dict[str, tuple[float, dict[str, str]]] = {}  # by browser tab: who has what open

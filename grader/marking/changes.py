@@ -12,6 +12,7 @@ from grader.gradebook import marks_log
 from grader.gradebook.marks import ADJUSTMENT
 from grader.gradebook.marks_log import CLASS, Comment, Given, Item, Mark, RubricEdit, ScoreChange
 from grader.marking.desk import Desk
+from grader.reports.text import counted
 from grader.result import Location, rounded
 
 MAX_COMMENT = 20_000
@@ -160,7 +161,7 @@ def check_mark(points: Decimal, maximum: Decimal) -> None:
 def describe_mark(points: Decimal | None, comment: str, ticks: Iterable[Item] = ()) -> str:
     """Return a mark in words, such as: 3 points, with the comment 'Good.'"""
     total = None if points is None else rounded(sum((item.points for item in ticks), points))
-    words = "no points yet" if total is None else f"{total} point{'s' * (total != 1)}"
+    words = "no points yet" if total is None else counted(total, "point")
     return f"{words}, with the comment {comment[:200]!r}" if comment else words
 
 

@@ -10,7 +10,7 @@ from grader.gradebook.store import Gradebook
 
 
 class Desk:
-    """It serves one thread at a time."""
+    """A gradebook with its grades and marks in memory, for one thread at a time."""
 
     def __init__(self, book: Gradebook, assignment: Assignment) -> None:
         self.book, self.assignment = book, assignment

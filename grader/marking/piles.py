@@ -10,7 +10,7 @@ from grader.gradebook.grades import Grade
 from grader.gradebook.marks import Answer, QuestionMark
 from grader.marking.desk import Desk
 
-State = Literal["unmarked", "review", "marked"]
+type State = Literal["unmarked", "review", "marked"]
 _IMAGE = re.compile(r"!\[|<img")
 
 

@@ -89,8 +89,10 @@ def import_marks(desk: Desk, path: Path, author: str, *, overwrite: bool = False
 
 
 def export_marks(desk: Desk, path: Path, author: str | None = None) -> int:
-    """Write the marks and comments, all or one author's, and a row to fill in for each unmarked
-    answer. Return the number of rows."""
+    """Write the marks and comments, all or one author's, and return the number of rows.
+
+    Each unmarked answer gets a row to fill in.
+    """
     rows = [row for grade in desk.grades().rows for row in _export(desk, grade, author)]
     try:
         with path.open("xb") as file:
@@ -223,10 +225,7 @@ class _Importer:
             if same and not (old.changed and self.overwrite):
                 self.done.unchanged += 1
                 return
-            if old.points not in (None, points) or old.entry.value.comment not in (
-                "",
-                mark.comment,
-            ):
+            if old.points not in (None, points) or comment not in ("", mark.comment):
                 self._replace(row, old)
         if not grade.submission and row.points is not None:
             self._tell(row, f"{grade.id} has no hand-in that can be graded, so the mark waits.")

@@ -4,7 +4,6 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from jinja2 import FileSystemLoader
 from markupsafe import Markup
 from msgspec import Struct
 from pygments import highlight
@@ -24,9 +23,7 @@ from grader.submission import Submission
 
 _PREVIEW = 90
 
-_environment = html.environment.overlay(
-    loader=FileSystemLoader([Path(__file__).with_name("templates"), html.TEMPLATES])
-)
+_environment = html.with_templates(Path(__file__).with_name("templates"))
 
 
 class _Listing(Struct, frozen=True):

@@ -25,7 +25,7 @@ from grader.reports.text import printable
 from grader.result import ExerciseResult, Note, Result
 from grader.submission import Submission
 
-Json = dict[str, object]
+type Json = dict[str, object]
 
 _READING_MB = 600
 _READING_SECONDS = 45  # of CPU time

@@ -154,7 +154,7 @@ def _definitions(path: Path, asked: set[str]) -> Iterator[tuple[str, ast.stmt, l
 
 
 def _source(node: ast.stmt | ast.expr, lines: list[bytes]) -> str:
-    """ast.get_source_segment splits the whole file again for each node."""
+    """Return a node's source. ast.get_source_segment would split the whole file each time."""
     own = lines[node.lineno - 1 : node.end_lineno]
     own[-1] = own[-1][: node.end_col_offset]
     return b"\n".join(own)[node.col_offset :].decode()
@@ -176,7 +176,7 @@ def _parts(nodes: Iterable[ast.AST]) -> Iterator[ast.stmt | ast.expr]:
 
 
 def _step(source: str, variables: set[str]) -> _Step:
-    """A variable matches any name, as long as it is the same one throughout the statement."""
+    """Return a pattern in which a variable matches any name, but the same one throughout."""
     tokens = _TOKEN.findall(re.sub(r"\s#.*", "", source))
     seen: list[str] = []
     pieces = []

@@ -44,15 +44,20 @@ class Ledger:
                 if not path.resolve().is_relative_to(self._folder.resolve()):
                     kept.append(name)
                     continue
-                present, wanted = _hash(path.read_bytes() if path.exists() else None), _hash(data)
+                present = _hash(path.read_bytes()) if path.exists() else None
+                wanted = None if data is None else _hash(data)
                 if present not in (wanted, self.hashes.get(name), None):
-                    kept += [name] if wanted not in (None, self.hashes.get(name)) else []
+                    if wanted not in (None, self.hashes.get(name)):
+                        kept.append(name)
+                    continue
+                count += present != wanted
+                if data is None:
+                    path.unlink(missing_ok=True)
+                    del self.hashes[name]
                     continue
                 if present != wanted:
-                    count += 1
-                    path.unlink() if data is None else write(path, data)
-                self.hashes.pop(name, None)
-                self.hashes |= {name: wanted} if wanted else {}
+                    write(path, data)
+                self.hashes[name] = _hash(data)
         finally:
             listed = msgspec.json.format(msgspec.json.encode(self.hashes, order="sorted"))
             write(self._folder / LEDGER, listed + b"\n")
@@ -64,6 +69,6 @@ def write(path: Path, data: bytes) -> None:
     write_file(path, [data])
 
 
-def _hash(data: bytes | None) -> str | None:
-    """Ignore line ends, which git may have changed."""
-    return None if data is None else hashlib.sha256(data.replace(b"\r\n", b"\n")).hexdigest()
+def _hash(data: bytes) -> str:
+    """Return a hash that ignores line ends, which git may have changed."""
+    return hashlib.sha256(data.replace(b"\r\n", b"\n")).hexdigest()

@@ -59,7 +59,8 @@ def release(
         files |= _generated(assignment, public[assignment.id])
     released = [a for a in course.assignments() if a.id in ids or _was_released(a, ledger)]
     for assignment in released:
-        files |= {} if assignment.id in ids else _earlier_stubs(assignment, folder, ledger)
+        if assignment.id not in ids:
+            files |= _earlier_stubs(assignment, folder, ledger)
     files |= _top_files(released, guide=_GUIDE in files)
     scopes = (f"{top}/{id}/" for id in ids for top in ("assignments", ORIGINALS))
     changes = ledger.update(files, scopes=(toolkit.SOURCE, *scopes))

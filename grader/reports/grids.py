@@ -12,7 +12,7 @@ _GAP = 5
 
 
 def side_by_side(comparison: Comparison, width: int) -> list[Text]:
-    """One above the other, if they do not fit in the width."""
+    """Return the two values side by side, or one above the other if they are too wide."""
     wrong = set(comparison.wrong)
     left = _block("expected", comparison.expected, wrong, "green", "")
     right = _block("yours (* differs)" if wrong else "yours", comparison.actual, wrong, "red", "*")
@@ -27,7 +27,7 @@ def side_by_side(comparison: Comparison, width: int) -> list[Text]:
 def _block(
     title: str, grid: Grid, wrong: Collection[tuple[int, int]], colour: str, mark: str
 ) -> list[Text]:
-    """The mark is for readers without colour."""
+    """Return one value under its title. `mark` shows wrong elements without colour."""
     lines = [Text(title, "dim")]
     if not grid.caption:
         return lines + [Text(line) for row in grid.rows for line in printable(row[0]).split("\n")]

@@ -15,15 +15,15 @@ from markupsafe import Markup
 from grader.gradebook.grades import Grade, Grades
 from grader.reports import statistics
 from grader.reports.scores import explain_score
-from grader.reports.text import printable
+from grader.reports.text import counted, printable
 from grader.result import ExerciseResult
 from grader.submission import Submission
 
 FEEDBACK_MARK = b'<meta name="generator" content="grader">'
 
-TEMPLATES = Path(__file__).with_name("templates")
+_TEMPLATES = Path(__file__).with_name("templates")
 environment = Environment(
-    loader=FileSystemLoader(TEMPLATES),
+    loader=FileSystemLoader(_TEMPLATES),
     autoescape=True,
     auto_reload=False,
     finalize=lambda value: printable(value) if type(value) is str else value,
@@ -33,6 +33,11 @@ environment = Environment(
 )
 
 
+def with_templates(folder: Path) -> Environment:
+    """Return an environment that has another package's templates as well as these."""
+    return environment.overlay(loader=FileSystemLoader([folder, _TEMPLATES]))
+
+
 @cache
 def _parts() -> Any:
     return environment.get_template("parts.html").module
@@ -40,7 +45,7 @@ def _parts() -> Any:
 
 @cache
 def asset(name: str) -> Markup:
-    return Markup((TEMPLATES / name).read_text(encoding="utf-8"))
+    return Markup((_TEMPLATES / name).read_text(encoding="utf-8"))
 
 
 @lru_cache(maxsize=1024)
@@ -50,7 +55,7 @@ def _exercise(exercise: ExerciseResult) -> Markup:
 
 
 def _json(value: object) -> Markup:
-    """For the inside of a script element, which ends at `</` and is confused by `<!`."""
+    """Return JSON for a script element, which ends at `</` and is confused by `<!`."""
     text = msgspec.json.encode(value, enc_hook=str).decode()
     return Markup(text.replace("</", r"<\/").replace("<!", r"\u003c!"))
 
@@ -68,6 +73,7 @@ def search_words(grade: Grade) -> str:
 
 environment.globals.update(
     asset=asset,
+    counted=counted,
     draw=_exercise,
     explain_score=explain_score,
     json=_json,

@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from jinja2 import ChoiceLoader, FileSystemLoader
 from msgspec import Struct
 
 from grader.course import Assignment
@@ -98,7 +97,6 @@ def _staff_code(assignment: Assignment) -> Iterator[Source]:
 
 
 def _page(assignment: Assignment, search: Search) -> str:
-    loaders = FileSystemLoader(Path(__file__).with_name("templates")), html.environment.loader
-    environment = html.environment.overlay(loader=ChoiceLoader([*filter(None, loaders)]))
+    environment = html.with_templates(Path(__file__).with_name("templates"))
     template = environment.get_template("similar.html")
     return template.render(assignment=assignment, search=search, drawn=search.leads[:PAIRS_DRAWN])

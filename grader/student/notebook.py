@@ -14,7 +14,7 @@ from grader.student.commands import Calls
 from grader.student.work import notebook_file, shown
 from grader.submission import decode_module
 
-Piece = tuple[str, str]  # "markdown" or "code", and the text
+type Piece = tuple[str, str]  # "markdown" or "code", and the text
 
 _HOW = (
     "**In this notebook, write your answers in the cells, and not in `{module}`.** Run the next "
@@ -75,7 +75,8 @@ def _cells(assignment: Assignment) -> Iterator[Piece]:
                 yield "markdown", f"## Exercise: `{name}`"
             parts = [e for e in assignment.exercises if _owner(e) == name]
             yield from [("code", stubs[name]), ("code", calls.check(*parts))]
-    yield from [("code", after)] if after else []
+    if after:
+        yield "code", after
     yield from (("markdown", written.blank(assignment, name)) for name in assignment.questions)
     yield from [("markdown", _LAST), ("code", calls.check())]
 
