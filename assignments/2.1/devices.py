@@ -21,8 +21,8 @@ def pick_device() -> torch.device:
 def describe(x: Tensor) -> dict:
     """Return a dict with exactly these keys, and the values as torch gives them for x:
 
-    "shape" (a torch.Size), "ndim" and "numel" (ints), "dtype" (a torch.dtype), "device" (a
-    torch.device) and "requires_grad" (a bool). x may be on any device, and may be tracked.
+    "shape" (a torch.Size or a tuple), "ndim" and "numel" (ints), "dtype" (a torch.dtype), "device"
+    (a torch.device) and "requires_grad" (a bool). x may be on any device, and may be tracked.
     """
     raise NotImplementedError
 

@@ -102,7 +102,7 @@ def masked_select(x: Tensor, mask: Tensor) -> Tensor:
 def clamp_(x: Tensor, low: float, high: float) -> Tensor:
     """In place, raise the elements of x below low to low, and lower those above high to high.
 
-    Return x itself, not a copy. x has any shape, and keeps its dtype and device.
+    Return x itself, not a copy. x has any shape, and keeps its memory, dtype and device.
     low is at most high, and both are ints if x holds integers.
 
     Forbidden: clamp, clip, clamp_min, clamp_max and hardtanh.

@@ -250,8 +250,9 @@ def test_masked_select_broadcasts(compare, device):
 
 
 def clamp_in_place(module, x, low, high):
+    view = x.detach()
     result = module.clamp_(x, low, high)
-    return {"x afterwards": x, "result": result, "result is x": result is x}
+    return {"x afterwards": x, "result": result, "result is x": result is x, "a view of x": view}
 
 
 @pytest.mark.exercise("clamp_")
@@ -261,8 +262,13 @@ def test_clamp(compare, device):
     mistakes = {
         "The result is right, but x is as it was: write into x, for assigning to its name only "
         "rebinds the name.": (
-            lambda x, *limits: right(x.clone(), *limits) | {"x afterwards": x, "result is x": False}
+            lambda x, *limits: (
+                right(x.clone(), *limits)
+                | {"x afterwards": x, "result is x": False, "a view of x": x}
+            )
         ),
+        "x was given new memory, so its views keep the old values: write into x, and do not "
+        "assign to x.data.": lambda x, *limits: right(x.clone(), *limits) | {"a view of x": x},
         "x is clamped, but it is not what comes back: end by returning x itself.": [
             lambda *args: right(*args) | {"result is x": False},
             lambda *args: right(*args) | {"result is x": False, "result": None},

@@ -253,6 +253,12 @@ def rebinds_x(x, low, high):
     return torch.where(x > high, high, x)
 
 
+@mistake("clamp_", says="given new memory")
+def assigns_to_data(x, low, high):
+    x.data = x.maximum(x.new_tensor(low)).minimum(x.new_tensor(high))
+    return x
+
+
 @mistake("clamp_", says="not what comes back")
 def returns_nothing(x, low, high):
     x.masked_fill_(x < low, low).masked_fill_(x > high, high)
