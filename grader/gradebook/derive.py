@@ -4,7 +4,6 @@ Nothing derived is kept, so a new due date or adjustment needs no regrading, and
 takes its numbers from here.
 """
 
-from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
 
@@ -19,15 +18,19 @@ from grader.gradebook.settle import add_up, choose_attempt
 from grader.gradebook.store import Gradebook, gradebook_folders, open_gradebook
 from grader.gradebook.term import join
 
+type Spent = dict[tuple[str, str], int]  # slip days spent earlier, by assignment and student
 
-def derive(book: Gradebook, assignment: Assignment) -> Grades:
+
+def derive(book: Gradebook, assignment: Assignment, spent: Spent | None = None) -> Grades:
+    """Return the class's grades. To derive a whole term's, work out `spent` once and pass it."""
     with book.snapshot():
         grades = _load(book, assignment)
-        if assignment.late.slip_days:
-            _spend_slip_days([*_due_earlier(grades, book.folder.parent), grades])
-        else:
-            for grade in grades.rows:
-                choose_attempt(grade, assignment)
+        if spent is None and assignment.late.slip_days:
+            spent = spend_slip_days(Course(assignment.root), book.folder.parent, grades)
+        for grade in grades.rows:
+            choose_attempt(
+                grade, assignment, spent.get((assignment.id, grade.id), 0) if spent else 0
+            )
         marks = Marks(book.db, assignment, grades.directory.find, book.code)
         for grade in grades.rows:
             add_up(grade, assignment, marks)
@@ -51,37 +54,34 @@ def graded_assignments(course: Course, out: Path) -> list[Assignment]:
     return [course.assignment(id) for id in course.ids() if id in graded]
 
 
+def spend_slip_days(course: Course, out: Path, loaded: Grades | None = None) -> Spent:
+    """Spend each student's slip days in the order of the due dates.
+
+    `loaded` stands in for its gradebook, which may have changes that are not saved yet.
+    """
+    term = {loaded.assignment.id: loaded} if loaded else {}
+    for assignment in graded_assignments(course, out):
+        if assignment.late.slip_days and assignment.id not in term:
+            with open_gradebook(out / assignment.id) as book, book.snapshot():
+                term[assignment.id] = _load(book, assignment)
+    spent: Spent = {}
+    for student in join(sorted((term[id] for id in course.ids() if id in term), key=_due_date)):
+        days = 0
+        for id, grade in student.grades.items():
+            spent[id, grade.id] = days
+            choose_attempt(grade, term[id].assignment, days)
+            days += grade.slip_days
+    return spent
+
+
+def _due_date(grades: Grades) -> tuple[bool, datetime | None]:
+    """Return a key that sorts by due date, with the assignments that have none last."""
+    personal = (handin.due for grade in grades.rows for handin in grade.own if handin.due)
+    due = grades.assignment.due or min(personal, default=None)
+    return due is None, due
+
+
 def _load(book: Gradebook, assignment: Assignment) -> Grades:
     grades = enrol(book, assignment)
     add_results(book, grades)
     return grades
-
-
-def _due_earlier(grades: Grades, out: Path) -> list[Grades]:
-    """Return the assignments that have the first claim on slip days, in that order."""
-    own = grades.assignment
-    course = Course(own.root)
-    ids = course.ids()
-
-    def turn(grades: Grades) -> tuple[bool, datetime | None, int]:
-        personal = (handin.due for grade in grades.rows for handin in grade.own if handin.due)
-        due = grades.assignment.due or min(personal, default=None)
-        return due is None, due, ids.index(grades.assignment.id)
-
-    def others() -> Iterator[Grades]:
-        for other in graded_assignments(course, out):
-            later = other.due and own.due and other.due > own.due
-            if other.id != own.id and other.late.slip_days and not later:
-                with open_gradebook(out / other.id) as book, book.snapshot():
-                    yield _load(book, other)
-
-    return sorted((other for other in others() if turn(other) < turn(grades)), key=turn)
-
-
-def _spend_slip_days(term: list[Grades]) -> None:
-    assignments = {grades.assignment.id: grades.assignment for grades in term}
-    for student in join(term):
-        spent = 0
-        for id, grade in student.grades.items():
-            choose_attempt(grade, assignments[id], spent)
-            spent += grade.slip_days

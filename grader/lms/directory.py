@@ -57,8 +57,8 @@ def _join(handins: list[HandIn], roster: Roster) -> dict[str, list[str]]:
     members = {}
     if handins[0].layout == "moodle":
         groups = grouped(roster.people, lambda person: person.group)
-        names = {handin.id: moodle.group_named(handin, groups) for handin in handins}
-        members = {id: [person.id for person in groups[name]] for id, name in names.items() if name}
+        names = moodle.Groups(groups)
+        members = {h.id: [p.id for p in groups[name]] for h in handins if (name := names.of(h))}
     single = [handin for handin in handins if handin.id not in members]
     found = _by_ids(single, roster) if single else {}
     if 2 * len(found) < len(single):  # names are weaker, and serve only where ids do not

@@ -45,11 +45,16 @@ def is_named_for(handin: HandIn, name: str) -> bool:
     return any(sorted(squash(ending)) == sorted(squash(name)) for ending in endings)
 
 
-def group_named(handin: HandIn, groups: Iterable[str]) -> str | None:
-    """Return the one group that a folder is named for. Moodle drops some signs from the name."""
-    alike = {group for group in groups if group and squash(group) == squash(handin.name)}
-    exact = {group for group in alike if group.replace("_", " ") == handin.name}
-    return min(exact or alike) if len(exact or alike) == 1 else None
+class Groups:
+    """Finds the group that a folder is named for. Moodle drops some signs from the name."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self._alike = grouped(filter(None, names), squash)
+
+    def of(self, handin: HandIn) -> str | None:
+        alike = self._alike.get(squash(handin.name), [])
+        found = [name for name in alike if name.replace("_", " ") == handin.name] or alike
+        return found[0] if len(found) == 1 else None
 
 
 class _Worksheet:
@@ -67,6 +72,7 @@ class _Worksheet:
         self._by_email = {cell.casefold(): row for row in rows for cell in row if "@" in cell}
         group = self._column(*GROUP_HEADINGS)
         self._by_group = {} if group is None else grouped(rows, lambda row: row[group].strip())
+        self._groups = Groups(self._by_group)
         # The maximum is the last column of one number throughout, and the grade is before it.
         constant = [
             index
@@ -89,7 +95,7 @@ class _Worksheet:
     def rows_of(self, grade: FinalGrade) -> list[Row]:
         """Return the student's row, or the members' rows if the grade is a whole group's."""
         handin = grade.came_from("moodle")
-        group = handin and group_named(handin, self._by_group)
+        group = handin and self._groups.of(handin)
         if handin and not group and (row := self._own_row(handin)):
             return [row]
         if group and not grade.ids:

@@ -11,7 +11,13 @@ from grader.course import Assignment, Course
 from grader.course.files import fingerprint
 from grader.errors import Refused
 from grader.gradebook.adjustments import read_adjustments
-from grader.gradebook.derive import derive, graded_assignments, pin_adjustments
+from grader.gradebook.derive import (
+    Spent,
+    derive,
+    graded_assignments,
+    pin_adjustments,
+    spend_slip_days,
+)
 from grader.gradebook.grades import Grade, Grades
 from grader.gradebook.migrations import format_1_fingerprint
 from grader.gradebook.records import Standard
@@ -90,9 +96,9 @@ def export_assignment(
 
 def export_course(course: Course, out: Path, waiting: Waiting = unheard) -> Totals:
     """Write course.csv, from every gradebook in `out`."""
-    term = []
+    term, spent = [], spend_slip_days(course, out)
     for assignment in graded_assignments(course, out):
-        with final_grades(assignment, out, waiting) as (_, grades):
+        with final_grades(assignment, out, waiting, spent) as (_, grades):
             term.append(grades)
     if not term:
         raise Refused(f"There is no gradebook in {out}. Grade a download first, or give --out.")
@@ -105,7 +111,7 @@ def export_course(course: Course, out: Path, waiting: Waiting = unheard) -> Tota
 
 @contextmanager
 def final_grades(
-    assignment: Assignment, out: Path, waiting: Waiting = unheard
+    assignment: Assignment, out: Path, waiting: Waiting = unheard, spent: Spent | None = None
 ) -> Iterator[tuple[Gradebook, Grades]]:
     """Give grades that may go out, and write the reports again so that all agree."""
     with open_gradebook(out / assignment.id, waiting=waiting) as book:
@@ -114,7 +120,7 @@ def final_grades(
         if suite != fingerprint(assignment) and suite != format_1_fingerprint(assignment):
             raise Refused(f"{assignment.id} was not graded with its present tests. {again}")
         pin_adjustments(book, assignment)
-        grades = derive(book, assignment)
+        grades = derive(book, assignment, spent)
         faults = book.fact("faults", dict[str, str])
         for grade in grades.rows:
             if grade.unread or any(a.handin.id not in faults for a in grade.unjudged):
