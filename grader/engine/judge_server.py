@@ -1,7 +1,7 @@
-"""A judge: collects the suites once, then runs each task in a fork of itself.
+"""A judge: collects the suites once, then runs the tasks in forks of itself.
 
-So nothing that a suite keeps in memory passes from one submission to the next. Where there is no
-fork, the suites are collected again for each task.
+A fork ends with the first task that may have left anything behind, so nothing that a suite keeps
+passes from one submission to the next. Without forks, the suites are collected for each task.
 """
 
 import gc
@@ -15,6 +15,7 @@ import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from itertools import count
 from pathlib import Path
 from typing import NoReturn
 
@@ -32,6 +33,7 @@ lazy from grader.sandbox.guest import priming
 
 # What tasks need, so that no fork has to import it.
 _MODULES = ("grader.judge.collection", "grader.judge.repair", "grader.judge.in_process")
+_FORKS_BEFORE_PRIMING = 5  # priming takes as long as ten forks, and most suites need only a few
 _ENGINE_GONE, _IMPORTED = 77, 78  # a fork's exit statuses
 
 
@@ -47,16 +49,18 @@ def serve(engines: list[socket.socket], servers: list[socket.socket]) -> None:
         _reply(engine, partial(_describe, suite))
         mirror.save()
         imported = mirror.root.with_name("imported")
-        _settle(brief)
-        while True:
-            if (pid := os.fork()) == 0:
+        suite.note_state()
+        for forks in count():
+            gc.freeze()
+            if forks == _FORKS_BEFORE_PRIMING and brief.setup.warm:
+                priming.prime()
+            if (pid := priming.fork()) == 0:
                 _run_forked(engine, suite, mirror, imported)
             code = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
             if code == _ENGINE_GONE:
                 os._exit(0)  # pytest's own ending would only take time
             if code == _IMPORTED:
                 late_imports.preload(imported.read_text().split())
-                _settle(brief)
             elif code:
                 _send(engine, GraderFault(f"A test ended its judge, with the status {code}."))
             mirror.restore()
@@ -64,19 +68,16 @@ def serve(engines: list[socket.socket], servers: list[socket.socket]) -> None:
     _session(engine, brief, supply, run_tasks)
 
 
-def _settle(brief: Brief) -> None:
-    if brief.setup.warm:
-        priming.prime()
-    gc.freeze()
-
-
 def _run_forked(engine: Channel, suite: Suite, mirror: Mirror, imported: Path) -> NoReturn:
-    """Run one task. List the libraries that it had to import, so that later forks need not."""
+    """Run tasks. List the libraries that they had to import, so that later forks need not."""
     known = len(sys.modules)
     try:
         os.chdir(mirror.folder)
         gc.enable()
-        _reply(engine, partial(_call, engine.receive(), suite))
+        while True:
+            _reply(engine, partial(_call, engine.receive(), suite))
+            if not (len(sys.modules) == known and suite.is_as_new() and mirror.is_unchanged()):
+                break
     except EOFError:
         os._exit(_ENGINE_GONE)
     if len(sys.modules) > known:

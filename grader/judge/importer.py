@@ -32,7 +32,7 @@ class Importer:
         self._first = {p.stem for p in (*assignment.shared_modules, *assignment.suites.values())}
         self._given = {mirror.folder / name for name in given_files(assignment)}
         self._folders = [str(f) for f in (mirror.folder, mirror.folder.parent, mirror.staff_folder)]
-        self._modules: dict[str, ModuleType] = {}
+        self.modules: dict[str, ModuleType] = {}
 
     def activate(self) -> None:
         """Take the place of another assignment's importer, whose modules may share names."""
@@ -41,19 +41,19 @@ class Importer:
                 other.deactivate()
             for name in self._first:
                 sys.modules.pop(name, None)
-            sys.modules.update(self._modules)
+            sys.modules.update(self.modules)
             sys.meta_path.insert(0, self)
 
     def deactivate(self) -> None:
         sys.meta_path.remove(self)
-        for name in self._modules:
+        for name in self.modules:
             sys.modules.pop(name, None)
 
     def load(self, path: Path, name: str) -> ModuleType:
         """Import a file of the course, by its real path. Its errors are the course's fault."""
         self.activate()
-        if name in self._modules:
-            return self._modules[name]
+        if name in self.modules:
+            return self.modules[name]
         copy = self._mirror.root / path.relative_to(self._assignment.root)
         spec = spec_from_file_location(name, copy, loader=self)  # type: ignore[arg-type]
         assert spec
@@ -96,7 +96,7 @@ class Importer:
             exec(code := compile_with_asserts(copy.read_bytes(), real), vars(module))
             analyse_ahead(code)
             cloudpickle.register_pickle_by_value(module)
-        self._modules[module.__name__] = module
+        self.modules[module.__name__] = module
 
 
 def _is_installed(name: str) -> bool:

@@ -56,8 +56,11 @@ class Mirror:
         shutil.copytree(self.root, self._home / "saved", symlinks=True)
         self._saved = self._state()
 
+    def is_unchanged(self) -> bool:
+        return self._state() == self._saved
+
     def restore(self) -> None:
-        if self._state() != self._saved:
+        if not self.is_unchanged():
             shutil.rmtree(self.root, ignore_errors=True)
             shutil.copytree(self._home / "saved", self.root, symlinks=True, dirs_exist_ok=True)
             self._saved = self._state()

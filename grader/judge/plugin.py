@@ -4,6 +4,7 @@ import unittest
 from collections.abc import Generator, Sequence
 from contextlib import suppress
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import pytest
@@ -93,6 +94,12 @@ class SuitePlugin:
             loaded=importer.load(path, path.stem),
             holders=[self.fixtures, *conftests],
         )
+
+    @property
+    def modules(self) -> list[ModuleType]:
+        """The modules of the course that have been imported."""
+        importers = dict.fromkeys(self._importers.values())
+        return [module for importer in importers for module in importer.modules.values()]
 
     def has_value_of(self, fixture: pytest.FixtureDef[Any]) -> bool:
         """Return whether the fixture only hands out one of `values`."""

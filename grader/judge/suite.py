@@ -18,6 +18,7 @@ from grader.judge.messages import Findings, Sitting
 from grader.judge.plugin import SuitePlugin
 from grader.judge.scoring import Miss
 from grader.judge.shortcut import shortcut
+from grader.judge.state import SuiteState
 from grader.judge.verdicts import miss_for
 from grader.result import Failure
 from grader.sandbox.guest import simulation
@@ -46,6 +47,8 @@ class Suite:
         self._plugin, self.devices = plugin, tuple(plugin.devices)
         self._shortcuts = {case: shortcut(case.item, plugin) for case in cases}
         self._any_failed = False
+        self._state: SuiteState | None = None
+        self._has_sat = False  # the latest task was a sitting on the CPU, and ran to its end
         limits = [
             assignment.limits.seconds,
             *(e.seconds or 0 for e in assignment.exercises.values()),
@@ -56,6 +59,17 @@ class Suite:
     def calls(self) -> Calls:
         """The calls of the case that ran last."""
         return self._plugin.calls
+
+    def note_state(self) -> None:
+        """Take the suites as they are now as those that each submission must start with."""
+        if all(self._shortcuts.values()):  # pytest's own protocol keeps state that is not looked at
+            cases = [(case.item.obj, parameters(case.item)) for case in self.cases]
+            self._state = SuiteState(self._plugin.modules, cases)
+
+    def is_as_new(self) -> bool:
+        """Return whether the latest task has left nothing that the next could notice."""
+        has_sat, self._has_sat, self._any_failed = self._has_sat, False, False
+        return has_sat and self._state is not None and self._state.is_unchanged()
 
     def open_calls(self, sandbox: Sandbox, exercise: str, seconds: float | None = None) -> Calls:
         """Return a way to call into a sandbox outside any test, under an exercise's rules."""
@@ -127,6 +141,7 @@ class Suite:
             lost = [name for name in sitting.exercises if name in failed]
             found.remarks = loading.remarks(sandbox, self.assignment)
             found.reread = loading.worth_rereading(sandbox, lost) if lost else []
+        self._has_sat = device == "cpu"
         return found
 
     def _misses(

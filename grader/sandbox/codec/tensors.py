@@ -98,7 +98,10 @@ def build(
     if strides:
         span = _span(shape, strides)
         storage = tensor.new_zeros(span)
-        storage[torch.arange(span, device=_CPU).as_strided(shape, strides)] = tensor
+        if 0 in strides:  # copy_ refuses these
+            storage[torch.arange(span, device=_CPU).as_strided(shape, strides)] = tensor
+        else:
+            storage.as_strided(shape, strides).copy_(tensor)
         tensor = storage.to(device).as_strided(shape, strides).detach()
     elif device != "cpu":
         tensor = tensor.to(device)

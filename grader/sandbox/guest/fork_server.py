@@ -64,7 +64,7 @@ class _ForkServer:
         connection, control = (socket.socket(fileno=fd) for fd in descriptors)
         scratch = Scratch(self._guest.setup.home)
         start = replace(_decode_start(message), scratch=scratch.path)
-        if (pid := os.fork()) == 0:
+        if (pid := priming.fork()) == 0:
             os.dup2(1, 2)  # from the log to /dev/null
             for other in (judge, control, *self._running):
                 other.close()

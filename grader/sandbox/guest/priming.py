@@ -1,15 +1,23 @@
 """Makes forks of this process cheap. Much of a sandbox's time goes on its first touch of a page."""
 
 import ctypes
+import os
 import re
 import sys
+import threading
 from pathlib import Path
 
-from grader.sandbox.confine.landlock import libc
+from grader.sandbox.confine.landlock import checked, libc
 
 _MADV_COLLAPSE = 25
 _HUGE_PAGE = 2 * 2**20
 _filling: list[object] = []
+_libc_fork = ctypes.PyDLL(None, use_errno=True).fork
+
+
+def fork() -> int:
+    """Fork, less the libraries' hooks: they touch 300 pages to mend locks that no thread holds."""
+    return os.fork() if threading.active_count() > 1 else checked(_libc_fork())
 
 
 def fill_holes() -> None:
