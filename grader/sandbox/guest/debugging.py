@@ -1,14 +1,10 @@
-"""What `breakpoint()` and `inspect` find in a sandbox."""
+"""Gives the debugger and `inspect` the student's source."""
 
 import linecache
 from pathlib import Path
 
 from grader.program.parsing import label
 from grader.submission import Source
-
-
-def pass_over(*args: object, **kwargs: object) -> None:
-    print("(breakpoint() was passed over: add --debug to stop there)")
 
 
 def lend_source(source: Source) -> None:

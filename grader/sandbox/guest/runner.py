@@ -7,7 +7,6 @@ import sys
 import traceback
 import warnings
 from bdb import BdbQuit
-from difflib import get_close_matches
 from functools import partial
 from types import ModuleType
 from typing import Any
@@ -16,6 +15,7 @@ import msgspec
 import numpy as np
 import torch
 
+from grader.errors import did_you_mean
 from grader.sandbox import torch_private
 from grader.sandbox.channel import Channel
 from grader.sandbox.codec.values import Exceeded, Packer
@@ -133,8 +133,8 @@ def _nearest_in_module(error: AttributeError) -> str:
     """Python suggests nothing in a module with as many names as torch."""
     if not (error.name and isinstance(error.obj, ModuleType)):
         return ""
-    nearest = get_close_matches(error.name[:100], vars(error.obj), 1, 0.8)
-    return "".join(f". Did you mean {as_text(name)}?" for name in nearest)
+    guess = did_you_mean(error.name[:100], vars(error.obj))
+    return guess and f". {as_text(guess)}"
 
 
 def _classify(error: BaseException) -> Outcome:
