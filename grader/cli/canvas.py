@@ -5,19 +5,17 @@ from pathlib import Path
 import click
 
 from grader.cli.options import course_option, id_argument, out_option
-from grader.cli.staff_text import say, say_waiting, with_progress
+from grader.cli.staff_text import print_left_out, say, say_waiting, with_progress
 from grader.errors import Refused
 lazy from grader.course import Course
 lazy from grader.staff import pull as pulling
 lazy from grader.staff import push as pushing
-lazy from grader.staff.push_plan import Change
 
 commands = click.Group()
 
 _SKIPPED = {
     "edited": "was edited in Canvas, to {before}; ours is {after}. To replace it: --overwrite {id}",
     "resubmitted": "has work in Canvas that was handed in since the pull. Pull and grade again.",
-    "unknown": "is not one student of this assignment in Canvas.",
     "group": "would share a grade in Canvas with a member who is skipped or left out.",
 }
 
@@ -87,24 +85,17 @@ def _print_plan(plan: pushing.Plan) -> None:
     due = [change for change in plan.changes if change.is_due]
     skipped = [change for change in plan.changes if change.skipped]
     for change in due:
-        moved = f"{change.before or 'no grade'} -> " if change.before != change.after else ""
-        say(f"{_who(change)}: {moved}{change.after}{', with feedback' * change.needs_comment}")
+        moved = f"{change.before or 'no grade'} -> " if change.needs_score else ""
+        say(f"{change.grade}: {moved}{change.after}{', with feedback' * change.needs_comment}")
     for change in skipped:
-        facts = {
-            "id": change.grade.id,
-            "before": change.before or "no grade",
-            "after": change.after,
-        }
-        say(f"- Skipped: {_who(change)} {_SKIPPED[str(change.skipped)].format(**facts)}")
-    for grade in plan.left_out:
-        say(f"- Left out: {grade} is {grade.status}.")
-    for notice in plan.notices:
-        say(f"- {notice}")
+        why = _SKIPPED[str(change.skipped)].format(
+            id=change.grade.id, before=change.before or "no grade", after=change.after
+        )
+        say(f"- Skipped: {change.grade} {why}")
+    for grade in plan.unknown:
+        say(f"- Skipped: {grade} is not one student of this assignment in Canvas.")
+    print_left_out(plan.left_out, plan.notices)
     if plan.flagged:
         say(f"- {plan.flagged} of the grades to send need attention: see report.html.")
-    same = len(plan.changes) - len(due) - len(skipped)
-    say(f"{plan.title}: {len(due)} to send, {same} up to date, {len(skipped)} skipped.")
-
-
-def _who(change: Change) -> str:
-    return f"{change.grade.id} ({change.grade.name})" if change.grade.name else change.grade.id
+    same, others = len(plan.changes) - len(due) - len(skipped), len(skipped) + len(plan.unknown)
+    say(f"{plan.title}: {len(due)} to send, {same} up to date, {others} skipped.")

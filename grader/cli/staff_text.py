@@ -70,6 +70,8 @@ def print_run(run: Run) -> None:
         folder = run.folder.with_name(id)
         if any((folder / f"{lms}.csv").exists() for lms in ("canvas", "moodle", "brightspace")):
             say(f"  Export again before you upload: grader export {id}")
+        elif (folder / "canvas").is_dir():
+            say(f"  To send them to Canvas: grader push {id}")
     _print_attention(grades)
     say()
     say(f"Report:   {run.folder / 'report.html'}")
@@ -102,11 +104,15 @@ def _print_attention(grades: Grades) -> None:
         say(f"  - and {len(attention) - len(shown)} more in the report")
 
 
-def print_upload(upload: Upload) -> None:
-    for grade in upload.left_out:
+def print_left_out(left_out: list[Grade], notices: list[str]) -> None:
+    for grade in left_out:
         say(f"- Left out: {grade} is {grade.status}.")
-    for notice in upload.notices:
+    for notice in notices:
         say(f"- {notice}")
+
+
+def print_upload(upload: Upload) -> None:
+    print_left_out(upload.left_out, upload.notices)
     if upload.flagged:
         report = upload.files[0].with_name("report.html")
         say(f"- {upload.flagged} of the exported grades need attention: {report}")

@@ -129,6 +129,8 @@ def _type_problems(table: object, kind: type[Struct], keys: Keys) -> Iterator[Pr
         keys += tuple(k for k in re.findall(r"^\w+", at or message) if k in kind.__struct_fields__)
         name = _spelled(keys)
         message = message.replace("Object missing required field", "add the missing key")
+        if re.match(r"Expected `(int|float|bool)\b.*got `str`|Invalid decimal", message):
+            message += ". Write it without quotes or a unit"
         yield keys, f"{name}: {_HOW_TO_WRITE.get(name, message)}.".removeprefix(": ")
 
 

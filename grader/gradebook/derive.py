@@ -4,10 +4,13 @@ Nothing derived is kept, so a new due date or adjustment needs no regrading, and
 takes its numbers from here.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 
 from grader.course import Assignment, Course
+from grader.errors import Refused
 from grader.gradebook.adjustments import read_adjustments
 from grader.gradebook.attention import add_warnings
 from grader.gradebook.enrol import add_results, enrol
@@ -28,9 +31,8 @@ def derive(book: Gradebook, assignment: Assignment, spent: Spent | None = None) 
         if spent is None and assignment.late.slip_days:
             spent = spend_slip_days(Course(assignment.root), book.folder.parent, grades)
         for grade in grades.rows:
-            choose_attempt(
-                grade, assignment, spent.get((assignment.id, grade.id), 0) if spent else 0
-            )
+            days = spent.get((assignment.id, grade.id), 0) if spent else 0
+            choose_attempt(grade, assignment, days)
         marks = Marks(book.db, assignment, grades.directory.find, book.code)
         for grade in grades.rows:
             add_up(grade, assignment, marks)
@@ -62,16 +64,30 @@ def spend_slip_days(course: Course, out: Path, loaded: Grades | None = None) -> 
     term = {loaded.assignment.id: loaded} if loaded else {}
     for assignment in graded_assignments(course, out):
         if assignment.late.slip_days and assignment.id not in term:
-            with open_gradebook(out / assignment.id) as book, book.snapshot():
+            with (
+                _naming(assignment.id),
+                open_gradebook(out / assignment.id) as book,
+                book.snapshot(),
+            ):
                 term[assignment.id] = _load(book, assignment)
     spent: Spent = {}
     for student in join(sorted((term[id] for id in course.ids() if id in term), key=_due_date)):
         days = 0
         for id, grade in student.grades.items():
             spent[id, grade.id] = days
-            choose_attempt(grade, term[id].assignment, days)
+            with _naming(id):
+                choose_attempt(grade, term[id].assignment, days)
             days += grade.slip_days
     return spent
+
+
+@contextmanager
+def _naming(id: str) -> Iterator[None]:
+    """Say which assignment a refusal is about, since the command may be about another."""
+    try:
+        yield
+    except Refused as error:
+        raise Refused(f"In {id}: {error}") from None
 
 
 def _due_date(grades: Grades) -> tuple[bool, datetime | None]:

@@ -88,6 +88,11 @@ class Grade(Struct):
         """Whether a hand-in was stored that `grade` has not looked at, as after a `pull`."""
         return not all(attempt.work.version for attempt in self.attempts)
 
+    @property
+    def flagged(self) -> bool:
+        """Whether it needs attention."""
+        return any(note.warning for note in self.notes)
+
     def adjusted(self, kind: str) -> Adjustment | None:
         """Return their adjustment of a kind that a student can have only once."""
         rows = [row for row in self.adjustments if row.kind == kind]

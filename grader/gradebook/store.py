@@ -182,7 +182,9 @@ def open_gradebook(
                 f"Cannot make {folder}: {error.strerror}. Choose another --out."
             ) from None
     elif not path.is_file():
-        raise Refused(f"There is no gradebook in {folder}. Grade a download first, or give --out.")
+        raise Refused(
+            f"There is no gradebook in {folder}. Grade a download or pull first, or give --out."
+        )
     try:
         with _lock(folder, waiting) if waiting else nullcontext():
             if not path.exists():

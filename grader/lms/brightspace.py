@@ -8,7 +8,7 @@ from decimal import Decimal
 from grader.errors import Refused
 from grader.lms.handin import HandIn, Named, Received, grouped
 from grader.lms.times import submission_time
-from grader.lms.upload import FinalGrade, Sheet, about_comments, scaled
+from grader.lms.upload import USERNAMES, FinalGrade, Sheet, about_comments, scaled
 
 _CLOCK = r"(?P<hour>\d\d?)[:_.]?(?P<minute>\d\d)(?:\s?(?P<half>[AaPp])\.?[Mm]\.?)?"
 NAME = re.compile(
@@ -16,7 +16,6 @@ NAME = re.compile(
     rf"(?P<time>[^-]{{0,30}}\d{{4}},?\s{_CLOCK})(?: ?- ?(?P<file>.+))?"
 )
 _STUDENT_NUMBERS = ("orgdefinedid", "studentid", "studentnumber", "idnumber", "sid", "id")
-_USERNAMES = ("username", "login", "loginid", "netid")
 
 
 def handins(named: Named) -> Iterator[Received]:
@@ -87,10 +86,7 @@ def grade_sheet(
 
 def _ids(grade: FinalGrade) -> tuple[str, str]:
     """Return the student's OrgDefinedId and username. The number in a download is neither."""
-    number, username = (
-        next((grade.ids[key] for key in keys if key in grade.ids), "")
-        for keys in (_STUDENT_NUMBERS, _USERNAMES)
-    )
+    number, username = grade.id_under(_STUDENT_NUMBERS), grade.id_under(USERNAMES)
     if handin := grade.came_from("brightspace"):
         return number, username or "".join(handin.aliases[:1])
     named_by_id = not grade.ids and grade.came_from("plain")

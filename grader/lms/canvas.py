@@ -7,7 +7,7 @@ from decimal import Decimal
 from grader.errors import Refused
 from grader.lms.entry import Entry
 from grader.lms.handin import HandIn, Layout, Named, Received, grouped
-from grader.lms.upload import FinalGrade, Sheet, about_comments, scaled
+from grader.lms.upload import USERNAMES, FinalGrade, Sheet, about_comments, scaled
 from grader.result import Note
 
 NAME = re.compile(
@@ -96,7 +96,9 @@ def grade_sheet(
     for grade in grades:
         id = user_id(grade)
         # Without its own id, Canvas tries these two and then the name.
-        others = [grade.ids.get(key, "" if id else grade.id) for key in ("sisuserid", "sisloginid")]
+        others = [grade.ids.get(key, "") for key in ("sisuserid", "sisloginid")]
+        if not id:
+            others = [others[0] or grade.id, others[1] or grade.id_under(USERNAMES) or grade.id]
         mark = "EX" if grade.score is None else scaled(grade.score, maximum, points)
         rows.append([grade.name or grade.id, id, *others, "", mark])
     return Sheet(rows, about_comments(grades, "grader push sends them with the grades."))

@@ -5,7 +5,6 @@ import re
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from datetime import datetime, timedelta
 from decimal import Decimal
 from typing import IO
 from urllib.parse import urljoin, urlsplit
@@ -21,12 +20,15 @@ from msgspec import Struct
 from grader.course import Assignment, Course
 from grader.errors import Refused
 from grader.lms.canvas_http import Session, Unavailable
-from grader.result import rounded
+from grader.lms.canvas_objects import (
+    EXCUSED,
+    Attachment,
+    CanvasAssignment,
+    CanvasSubmission,
+    Entered,
+)
 
-type Entered = str  # what stands in Canvas's gradebook: a number, EXCUSED, or "" for nothing
-
-EXCUSED = "excused"
-JOB_PAUSES = (0.25, 0.25, 0.5, 1, *[2] * 29)  # seconds between two looks at a job: a minute in all
+_JOB_PAUSES = (0.25, 0.25, 0.5, 1, *[2] * 29)  # seconds between two looks at a job: a minute in all
 _TOKEN = "CANVAS_TOKEN"
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
@@ -36,89 +38,7 @@ class Rejected(Refused):
 
 
 class NotFound(Rejected):
-    pass
-
-
-# Canvas's own objects, with the fields that are used here.
-class CanvasAssignment(Struct):
-    name: str = ""
-    points_possible: Decimal | None = None
-    due_at: datetime | None = None
-    group_category_id: int | None = None
-    grade_group_students_individually: bool | None = None
-
-
-class Attachment(Struct):
-    display_name: str
-    size: int
-    url: str | None = None
-    id: int | None = None
-
-
-class User(Struct):
-    name: str = ""
-    sortable_name: str | None = None
-    sis_user_id: str | None = None
-    login_id: str | None = None
-
-
-class Group(Struct):
-    id: int | None = None
-    name: str | None = None
-
-
-class Comment(Struct):
-    comment: str | None = None
-
-
-class Version(Struct, kw_only=True):
-    """One attempt."""
-
-    attempt: int | None = None
-    submitted_at: datetime | None = None
-    attachments: list[Attachment] | None = None
-
-
-class CanvasSubmission(Version, kw_only=True):
-    """A student's place in the assignment, which exists before they hand anything in."""
-
-    user_id: int
-    user: User | None = None
-    group: Group | None = None
-    cached_due_date: datetime | None = None
-    seconds_late: float | None = None
-    submission_history: list[Version] | None = None
-    submission_comments: list[Comment] | None = None
-    score: Decimal | None = None
-    points_deducted: Decimal | None = None  # from the score, by Canvas's late policy
-    entered_score: Decimal | None = None
-    excused: bool | None = None
-    grader_id: int | None = None
-    grade_matches_current_submission: bool | None = None
-
-    @property
-    def ids(self) -> dict[str, str]:
-        """The student's ids, under the headings of a roster."""
-        user = self.user or User()
-        ids = {"sisuserid": user.sis_user_id, "sisloginid": user.login_id}
-        return {"canvasid": str(self.user_id)} | {key: id for key, id in ids.items() if id}
-
-    @property
-    def entered(self) -> Entered:
-        """The grade before Canvas's late policy deducts from it."""
-        if self.excused or self.score is None:
-            return EXCUSED if self.excused else ""
-        undeducted = self.score + (self.points_deducted or 0)
-        return str(rounded(undeducted if self.entered_score is None else self.entered_score))
-
-    def due(self, usual: datetime | None) -> datetime | None:
-        """Return the student's own due date, given the class's.
-
-        Canvas sends `cached_due_date` but does not document it, so `seconds_late` stands in.
-        """
-        if self.cached_due_date or not (usual and self.submitted_at) or self.seconds_late is None:
-            return self.cached_due_date
-        return max(usual, self.submitted_at - timedelta(seconds=self.seconds_late))
+    """Canvas has nothing at that address."""
 
 
 class _LatePolicy(Struct):
@@ -166,8 +86,9 @@ class Canvas:
         self.path = f"{self._course}/assignments/{assignment.canvas.assignment}"
 
     def assignment(self) -> CanvasAssignment:
+        """Return the assignment, with the due date of the class and not of some section."""
         try:
-            return self._call(CanvasAssignment, "GET", self.path)
+            return self._call(CanvasAssignment, "GET", self.path, override_assignment_dates=False)
         except NotFound:
             raise Refused(
                 f"There is no assignment at {self._session.site}/{self.path}. "
@@ -181,6 +102,7 @@ class Canvas:
         with _translated("list the submissions"):
             pages = PaginatedList(lambda _, one: one, self._requester, "GET", url, _kwargs=wanted)
             found = msgspec.convert(list(pages), list[CanvasSubmission], strict=False)
+        # A student who enrols meanwhile shifts the pages, so that another comes twice.
         return list({submission.user_id: submission for submission in found}.values())
 
     def submission(self, user: int) -> CanvasSubmission:
@@ -228,7 +150,7 @@ class Canvas:
 
     def wait_for(self, job: int) -> bool:
         """Return whether a job ends within a minute. One that fails may have done a part."""
-        for pause in JOB_PAUSES:
+        for pause in _JOB_PAUSES:
             try:
                 state = self._call(_Job, "GET", f"progress/{job}").workflow_state
             except Rejected:  # it has expired, or it is another TA's

@@ -11,18 +11,16 @@ from grader.errors import GraderFault, Refused
 TIMEOUT = 10, 60  # seconds to connect, and between two pieces of a reply
 PAUSES = (0.5, 1, 2, 4)  # seconds before each new try
 _LONGEST_PAUSE = 60
-_PATIENCE = 2  # how many times longer than a failure a throttle is waited out
+_THROTTLED_PAUSES = sorted(PAUSES * 2)
 
 
 class Unavailable(GraderFault):
     """Canvas failed or did not answer. A change that was asked for may have been made."""
 
 
-class Throttled(GraderFault):
-    pass
-
-
 class Session(requests.Session):
+    """A session with the Canvas at `site`, which is a scheme and a host."""
+
     def __init__(self, site: str) -> None:
         super().__init__()
         self.site = site
@@ -42,7 +40,7 @@ class Session(requests.Session):
     ) -> requests.Response:
         """Send a request. Only a GET is repeated after a failure, as others may have worked."""
         retries = iter(PAUSES if method.upper() == "GET" else ())
-        waits = iter(sorted(PAUSES * _PATIENCE))
+        waits = iter(_THROTTLED_PAUSES)
         while True:
             try:
                 response = self._send(method, url, options)
@@ -53,7 +51,7 @@ class Session(requests.Session):
                 if not _is_throttled(response):
                     return self._checked(response)
                 if (pause := next(waits, None)) is None:
-                    raise Throttled("Canvas keeps throttling the requests. Try again later.")
+                    raise GraderFault("Canvas keeps throttling the requests, so wait a while.")
                 asked = response.headers.get("Retry-After", "")
                 pause = min(int(asked), _LONGEST_PAUSE) if asked.isdecimal() else pause
             time.sleep(pause)

@@ -6,12 +6,13 @@ from msgspec import Struct
 
 from grader.errors import Refused
 from grader.lms import canvas, moodle
+from grader.lms.upload import USERNAMES
 from grader.tables import Table, read_table, squash
 
 # Headings, squashed. A student goes by the first of these ids that their row has.
 _IDS = (
     *("student", "studentid", "id", "studentnumber", "studentno", "idnumber", "sid", "userid"),
-    *("orgdefinedid", "sisuserid", "sisid", "username", "login", "loginid", "sisloginid", "netid"),
+    *("orgdefinedid", "sisuserid", "sisid", *USERNAMES),
     *("identifier", "email", "emailaddress", "github", "githubusername"),
     *("canvasid", "canvasuserid"),
 )
@@ -19,6 +20,7 @@ _FULL = ("name", "fullname", "studentname")
 _FIRST = ("firstname", "givenname", "first")
 _LAST = ("lastname", "surname", "familyname", "last")
 _NO_GROUP = ("none", "na", "nogroup")  # squashed, so "N/A" is among them
+_SUMMARIES = ("total", "totals", "average", "mean", "median")  # a spreadsheet's last rows
 
 
 class Person(Struct, frozen=True):
@@ -36,7 +38,7 @@ class Roster(Struct, frozen=True):
 def read_roster(path: Path) -> Roster:
     table = read_table(path, {*_IDS, *_FULL, *_FIRST, *_LAST, *moodle.GROUP_HEADINGS})
     keys = _keys(table)
-    if not set(_IDS) & set(keys):
+    if keys and not set(_IDS) & set(keys):
         raise Refused(
             f"{path}: no column of ids among the headings {str(table.header)[:200]}. "
             "Head one with id, student id, username or email."
@@ -50,13 +52,13 @@ def read_roster(path: Path) -> Roster:
             next((cells[key] for key in headings if key in cells), "")
             for headings in (_FULL, _FIRST, _LAST, moodle.GROUP_HEADINGS)
         )
-        ids = _ids(cells, from_canvas)
-        if full in canvas.NOT_STUDENTS or not (ids or full or last):
+        ids, name = _ids(cells, from_canvas), full or f"{first} {last}".strip()
+        if name in canvas.NOT_STUDENTS or squash("".join(ids.values()) + name) in ("", *_SUMMARIES):
             continue
         if not ids:
-            raise Refused(f"{path}:{line}: {full or last} has no id. Add it, or remove the row.")
+            raise Refused(f"{path}:{line}: {name} has no id. Add it, or remove the row.")
         group = "" if squash(group) in _NO_GROUP else groups.setdefault(group.casefold(), group)
-        person = Person(next(iter(ids.values())), full or f"{first} {last}".strip(), ids, group)
+        person = Person(next(iter(ids.values())), name, ids, group)
         earlier, twin = people.setdefault(person.id, (line, person))
         if twin != person:
             raise Refused(f"{path}:{line}: the id {person.id} is on line {earlier} too.")

@@ -9,6 +9,8 @@ from msgspec import Struct
 from grader.lms.handin import HandIn, Layout
 from grader.result import rounded
 
+USERNAMES = ("username", "login", "loginid", "sisloginid", "netid")  # headings of a roster
+
 
 class FinalGrade(Struct, frozen=True):
     id: str
@@ -21,6 +23,13 @@ class FinalGrade(Struct, frozen=True):
     def came_from(self, layout: Layout) -> HandIn | None:
         """Return the student's hand-in if it is from that kind of download."""
         return self.handin if self.handin and self.handin.layout == layout else None
+
+    def id_under(self, headings: Iterable[str]) -> str:
+        """Return the student's id under the first of these headings of the roster that has one."""
+        return next((self.ids[heading] for heading in headings if heading in self.ids), "")
+
+    def __str__(self) -> str:
+        return f"{self.id} ({self.name})" if self.name else self.id
 
 
 class Sheet(Struct, frozen=True):

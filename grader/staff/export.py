@@ -66,14 +66,13 @@ def export_assignment(
             raise Refused(f"Nobody has a final grade to export. {advice}")
         to = to or ("moodle" if worksheet else _destination(grades, book.folder))
         files = {}
-        if to != "moodle":
-            write_sheet = canvas.grade_sheet if to == "canvas" else brightspace.grade_sheet
-            if to == "canvas":
-                column, points = (
-                    column or assignment.canvas.column,
-                    points or assignment.canvas.points,
-                )
-            sheet = write_sheet(final, column or assignment.title, grades.max_score, points)
+        if to == "canvas":
+            column = column or assignment.canvas.column or assignment.title
+            points = points or assignment.canvas.points
+            sheet = canvas.grade_sheet(final, column, grades.max_score, points)
+        elif to == "brightspace":
+            column = column or assignment.title
+            sheet = brightspace.grade_sheet(final, column, grades.max_score, points)
         elif worksheet:
             sheet = moodle.grade_sheet(final, worksheet, grades.max_score)
             if theirs := {grade.id: grade for grade in final if grade.came_from("moodle")}:
@@ -89,7 +88,7 @@ def export_assignment(
         files = {f"{to}.csv": as_csv(sheet.rows)} | files
         for name, data in files.items():
             write_file(book.folder / name, [data])
-    flagged = sum(any(note.warning for note in grades.by_id[grade.id].notes) for grade in final)
+    flagged = sum(grades.by_id[grade.id].flagged for grade in final)
     _, unread = read_adjustments(book.folder)
     return Upload([book.folder / name for name in files], left_out, flagged, unread + sheet.notices)
 

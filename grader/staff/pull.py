@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+from collections.abc import Iterator
 from datetime import datetime
 from functools import partial
 from pathlib import Path
@@ -14,9 +15,10 @@ from grader.errors import GraderFault
 from grader.gradebook.store import Gradebook, open_gradebook
 from grader.intake.archive import member
 from grader.intake.files import MAX_BYTES
-from grader.lms.canvas import NOT_STUDENTS, as_uploaded
-from grader.lms.canvas_api import Attachment, Canvas, CanvasSubmission, NotFound, User, Version
+from grader.lms.canvas import as_uploaded
+from grader.lms.canvas_api import Canvas, NotFound, Rejected
 from grader.lms.canvas_http import Unavailable
+from grader.lms.canvas_objects import Attachment, CanvasSubmission
 from grader.lms.entry import Entry, Hazard
 from grader.lms.handin import HandIn, Received
 from grader.lms.roster import Person, Roster
@@ -40,16 +42,16 @@ def pull(
     canvas, folder = Canvas(assignment), out / assignment.id
     try:
         due = canvas.assignment().due_at
-        everyone = [s for s in canvas.submissions("submission_history") if _is_student(s)]
+        everyone = [s for s in canvas.submissions("submission_history") if s.is_student]
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         handins = [
-            _received(canvas, folder / "canvas", submission, version, due)
+            handin
             for submission in progress(everyone, len(everyone), "Pulling")
-            for version in _versions(submission)
+            for handin in _handins(canvas, folder / "canvas", submission, due)
         ]
-    except GraderFault as error:
-        raise GraderFault(
-            f"{error} No grade has changed. Run the command again: it keeps the files it has."
+    except (GraderFault, Rejected) as error:
+        raise type(error)(
+            f"{error} No grade has changed. The next pull keeps the files that have come."
         ) from None
     with open_gradebook(folder, create=True, waiting=waiting) as book, book.transaction():
         new = store_handins(book, assignment, handins).new
@@ -71,49 +73,37 @@ def pulled_attempts(book: Gradebook, canvas: Canvas) -> dict[int, int]:
     return book.fact(f"{canvas.path}/attempts", dict[int, int])
 
 
-def _is_student(submission: CanvasSubmission) -> bool:
-    return (submission.user or User()).sortable_name not in NOT_STUDENTS
-
-
-def _versions(submission: CanvasSubmission) -> list[Version]:
-    """Return each attempt once. The history also has an entry for each change of the grade."""
-    versions = [submission, *(submission.submission_history or ())]
-    made = {v.attempt or 1: v for v in versions if v.submitted_at}
-    return [made[number] for number in sorted(made)]
-
-
-def _received(
-    canvas: Canvas,
-    cache: Path,
-    submission: CanvasSubmission,
-    version: Version,
-    due: datetime | None,
-) -> Received:
-    attachments = sorted(version.attachments or (), key=lambda attachment: attachment.id or 0)
-    place = submission.user_id, version.attempt
-    entries = (_entry(canvas, cache, attachment, place) for attachment in attachments)
-    files, notes = as_uploaded([entry for entry in entries if entry])
+def _handins(
+    canvas: Canvas, cache: Path, submission: CanvasSubmission, due: datetime | None
+) -> Iterator[Received]:
     id, *aliases = submission.ids.values()
-    handin = HandIn(
-        id,
-        "canvas",
-        (submission.user or User()).name,
-        version.submitted_at,
-        notes=notes,
-        attempt=version.attempt,
-        group=(submission.group and submission.group.name) or "",
-        due=submission.due(due),
-        aliases=tuple(aliases),
-    )
-    return handin, files
+    for version in submission.versions:
+        attachments = sorted(version.attachments or (), key=lambda attachment: attachment.id or 0)
+        try:
+            entries = [_entry(canvas, cache, one, (id, version.attempt)) for one in attachments]
+        except (Unavailable, Rejected) as error:
+            raise type(error)(f"{error} It is a file of user {id} ({submission.name}).") from None
+        files, notes = as_uploaded([entry for entry in entries if entry])
+        handin = HandIn(
+            id,
+            "canvas",
+            submission.name,
+            version.submitted_at,
+            notes=notes,
+            attempt=version.attempt,
+            group=(submission.group and submission.group.name) or "",
+            due=submission.due(due),
+            aliases=tuple(aliases),
+        )
+        yield handin, files
 
 
-def _entry(canvas: Canvas, cache: Path, attachment: Attachment, place: object) -> Entry | None:
+def _entry(canvas: Canvas, cache: Path, attachment: Attachment, attempt: object) -> Entry | None:
     """Return an attachment as a file, and download it unless an earlier pull did."""
     name = attachment.display_name.replace("/", "_")
     if attachment.size > MAX_BYTES:  # its size is all that is needed to refuse or pass over it
         return member(name, io.BytesIO, attachment.size)
-    identity = ascii((canvas.path, attachment.id or place, name, attachment.size))
+    identity = ascii((canvas.path, attachment.id or attempt, name, attachment.size))
     path = cache / hashlib.sha256(identity.encode()).hexdigest()
     if path.is_file() or _download(canvas, attachment, path):
         return member(name, partial(io.FileIO, path), attachment.size)
@@ -142,7 +132,6 @@ def _download(canvas: Canvas, attachment: Attachment, path: Path, tries: int = _
 def _use_as_roster(book: Gradebook, everyone: list[CanvasSubmission]) -> None:
     """Let Canvas's class list show who handed in nothing, unless the staff gave their own."""
     if book.fact("roster", Roster) == book.fact("canvas_roster", Roster):
-        people = (Person(str(s.user_id), (s.user or User()).name, s.ids) for s in everyone)
-        roster = Roster(tuple(people))
+        roster = Roster(tuple(Person(str(s.user_id), s.name, s.ids) for s in everyone))
         book.remember("roster", roster)
         book.remember("canvas_roster", roster)

@@ -18,9 +18,10 @@ from grader.course import Assignment
 from grader.errors import GraderFault, Refused
 from grader.gradebook.grades import Grade, Grades
 from grader.gradebook.store import Gradebook
-from grader.lms.canvas_api import Canvas, CanvasAssignment, CanvasSubmission, Rejected
+from grader.lms.canvas_api import Canvas, Rejected
 from grader.lms.canvas_http import PAUSES, Unavailable
-from grader.lms.upload import scaled
+from grader.lms.canvas_objects import CanvasAssignment, CanvasSubmission
+from grader.lms.upload import FinalGrade, scaled
 from grader.reports import html
 from grader.staff.export import final_grades, to_upload
 from grader.staff.outputs import Progress, Waiting, unheard, unseen
@@ -35,6 +36,7 @@ _CHANGED = "It changed in Canvas meanwhile."
 class Plan(Struct, frozen=True):
     title: str  # of the assignment in Canvas
     changes: list[Change]
+    unknown: list[FinalGrade]  # no one user in Canvas fits them
     left_out: list[Grade]  # they have no final grade
     flagged: int  # grades to send that need attention
     notices: list[str]
@@ -70,6 +72,8 @@ def push(
 
 
 class _Push:
+    """One run of `push`, while it holds the gradebook."""
+
     def __init__(
         self,
         canvas: Canvas,
@@ -86,20 +90,18 @@ class _Push:
         _check_late_policies(canvas, grades, self._settings)
         final, self._left_out = to_upload(grades, zero_missing)
         self._points = grades.assignment.canvas.points or self._settings.points_possible
-        pages = {grade.id: page for grade, page in html.feedback_pages(grades)}
-        self._wanted = [
-            Change(
-                replace(one, score=one.score and scaled(one.score, grades.max_score, self._points)),
-                pages.get(one.id, b""),
-            )
+        self._final = [
+            replace(one, score=one.score and scaled(one.score, grades.max_score, self._points))
             for one in final
         ]
+        self._pages = {grade.id: page for grade, page in html.feedback_pages(grades)}
 
     def plan(self) -> Plan:
         self._wait_for_job()  # of a push that was interrupted
         changes = self._changes()
-        due = [self._grades.by_id[change.grade.id] for change in changes if change.is_due]
-        flagged = sum(any(note.warning for note in grade.notes) for grade in due)
+        found = {change.grade.id for change in changes}
+        unknown = [grade for grade in self._final if grade.id not in found]
+        flagged = sum(self._grades.by_id[c.grade.id].flagged for c in changes if c.is_due)
         maximum, possible = self._grades.max_score, self._settings.points_possible
         notices = []
         if self._points and self._points != maximum:
@@ -108,38 +110,41 @@ class _Push:
             notices.append(f"The assignment has {possible.normalize():f} points in Canvas.")
         if not self._pulled:
             notices.append("The work was not pulled, so newer work in Canvas cannot be noticed.")
-        return Plan(self._settings.name, changes, self._left_out, flagged, notices)
+        return Plan(self._settings.name, changes, unknown, self._left_out, flagged, notices)
 
     def _changes(self) -> list[Change]:
+        """Compare the grades with what Canvas has now."""
         submissions = self._canvas.submissions("submission_comments")
-        changes = list(matched(self._wanted, submissions))
-        newer = self._with_newer_work(changes)
-        for n, change in enumerate(changes):
-            if change.there:
-                change = replace(change, posted=self._book.fact(self._key(change.there), Posted))
-                overwrite = change.grade.id in self._overwrite
-                changes[n] = replace(change, skipped=reason_to_skip(change, newer, overwrite))
+        found = matched(self._final, submissions)
+        newer = self._with_newer_work(found)
+        changes = []
+        for grade in self._final:
+            if there := found.get(grade.id):
+                posted = self._book.fact(self._key(there), Posted)
+                change = Change(grade, self._pages.get(grade.id, b""), there, posted)
+                reason = reason_to_skip(change, grade.id in newer, grade.id in self._overwrite)
+                changes.append(replace(change, skipped=reason))
         settings = self._settings
         if settings.group_category_id and not settings.grade_group_students_individually:
             return for_whole_groups(changes, submissions)
         return changes
 
-    def _with_newer_work(self, changes: list[Change]) -> set[int]:
-        """Return the users who, or whose partners, handed in work that has not been seen here."""
-        known = [(self._grades.by_id[c.grade.id], c.there) for c in changes if c.there]
+    def _with_newer_work(self, found: dict[str, CanvasSubmission]) -> set[str]:
+        """Return the students who, or whose partners, handed in work that is not here yet."""
+        grades = self._grades.by_id
         newer = {
-            there.user_id
-            for grade, there in known
-            if self._pulled or not grade.attempts
+            id
+            for id, there in found.items()
+            if self._pulled or not grades[id].attempts
             if (there.attempt or 0) > self._pulled.get(there.user_id, 0)
         }
-        groups = {grade.group for grade, there in known if there.user_id in newer} - {""}
-        return newer | {there.user_id for grade, there in known if grade.group in groups}
+        groups = {grades[id].group for id in newer} - {""}
+        return newer | {id for id in found if grades[id].group in groups}
 
     def carry_out(self, changes: list[Change], progress: Progress) -> Pushed:
         """Send what is due. After a job or a failure, ask Canvas what arrived before going on."""
         planned = {change.grade.id for change in changes if change.is_due}
-        if scores := [c for c in changes if c.is_due and c.before != c.after]:
+        if scores := [c for c in changes if c.is_due and c.needs_score]:
             self._note_intent(changes)
             with suppress(Rejected, Unavailable):  # what is missing goes with the comments
                 self._post_in_jobs(scores)
@@ -157,14 +162,14 @@ class _Push:
             changes = self._changes()
             if sum(change.is_due for change in changes) < len(due):
                 pauses = iter(PAUSES)  # go on for as long as something arrives
-        skipped = (c.grade.id for c in changes if c.skipped and c.grade.id in planned)
-        failed = rejected | dict.fromkeys(skipped, _CHANGED)
+        dropped = planned - {change.grade.id for change in changes if not change.skipped}
+        failed = rejected | dict.fromkeys(sorted(dropped), _CHANGED)
         pending = bool(self._book.fact(self._job_key, int))
         return Pushed(len(planned - failed.keys()), failed, pending)
 
     def _post_in_jobs(self, changes: list[Change]) -> None:
         for batch in batched(changes, _JOB_SIZE, strict=False):
-            job = self._canvas.start_job({c.there.user_id: c.after for c in batch if c.there})
+            job = self._canvas.start_job({c.there.user_id: c.after for c in batch})
             self._book.remember(self._job_key, job)
             if not self._wait_for_job():
                 return
@@ -180,7 +185,7 @@ class _Push:
         """Record each grade before it is sent, or it would pass for an edit after a crash."""
         with self._book.transaction():
             for change in changes:
-                if change.there and not change.skipped:
+                if not change.skipped:
                     posted = Posted((change.before, change.after), change.posted.feedback)
                     self._book.remember(self._key(change.there), posted)
 
@@ -200,7 +205,6 @@ class _Push:
         return unsure
 
     def _send(self, change: Change) -> None:
-        assert change.there
         user, name = change.there.user_id, change.feedback_name
         comment: dict[str, object] = {}
         if change.needs_comment:
@@ -208,16 +212,17 @@ class _Push:
             file = self._canvas.attach(user, name, change.page)
             comment = {"text_comment": text, "file_ids": [file]}
             comment |= {"attempt": change.there.attempt} if change.there.attempt else {}
-        grade = change.after if change.before != change.after else ""
-        if grade and self._was_edited(user, change):
+        grade = change.after if change.needs_score else ""
+        if grade and self._was_edited(change):
             raise Rejected(_CHANGED)
         self._canvas.update(user, grade, comment)
         self._book.remember(self._key(change.there), Posted((change.after,), name))
 
-    def _was_edited(self, user: int, change: Change) -> bool:
+    def _was_edited(self, change: Change) -> bool:
         """Look at one grade again, since minutes may have passed since the class was listed."""
         with suppress(Rejected):
-            return self._canvas.submission(user).entered not in (change.before, change.after)
+            now = self._canvas.submission(change.there.user_id).entered
+            return now not in (change.before, change.after)
         return False
 
     def _key(self, there: CanvasSubmission) -> str:

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Collection, Iterator
+from collections import Counter
 from typing import Literal
 
 from msgspec import Struct
@@ -10,12 +10,12 @@ from msgspec.structs import replace
 
 from grader.errors import Refused
 from grader.lms.canvas import user_id
-from grader.lms.canvas_api import EXCUSED, CanvasSubmission, Entered
+from grader.lms.canvas_objects import EXCUSED, CanvasSubmission, Entered
 from grader.lms.handin import grouped
 from grader.lms.upload import FinalGrade
 from grader.result import rounded
 
-type Reason = Literal["edited", "resubmitted", "unknown", "group"]
+type Reason = Literal["edited", "resubmitted", "group"]
 
 _FEEDBACK_NAME = re.compile(r"feedback-[0-9a-f]{10}\.html")
 
@@ -32,13 +32,13 @@ class Change(Struct, frozen=True):
 
     grade: FinalGrade  # with its score out of Canvas's points
     page: bytes
-    there: CanvasSubmission | None = None
-    posted: Posted = Posted()
+    there: CanvasSubmission
+    posted: Posted
     skipped: Reason | None = None
 
     @property
     def before(self) -> Entered:
-        return self.there.entered if self.there else ""
+        return self.there.entered
 
     @property
     def after(self) -> Entered:
@@ -51,19 +51,28 @@ class Change(Struct, frozen=True):
         return f"feedback-{digest[:10]}.html" if self.page else ""
 
     @property
+    def needs_score(self) -> bool:
+        return self.before != self.after
+
+    @property
     def needs_comment(self) -> bool:
-        comments = (self.there and self.there.submission_comments) or []
+        comments = self.there.submission_comments or []
         names = [name for one in comments for name in _FEEDBACK_NAME.findall(one.comment or "")]
         return self.feedback_name not in ("", self.posted.feedback, *names[-1:])
 
     @property
     def is_due(self) -> bool:
         """Whether something is to be sent."""
-        return not self.skipped and (self.before != self.after or self.needs_comment)
+        return not self.skipped and (self.needs_score or self.needs_comment)
 
 
-def matched(changes: list[Change], submissions: list[CanvasSubmission]) -> Iterator[Change]:
-    """Find each student in Canvas: by its own id, or else by their SIS id or login."""
+def matched(
+    grades: list[FinalGrade], submissions: list[CanvasSubmission]
+) -> dict[str, CanvasSubmission]:
+    """Find each student in Canvas: by its own id, or else by their SIS id or login.
+
+    A student who could be two users is left out, and so are two who could be one user.
+    """
     by_number = {str(there.user_id): there for there in submissions}
     pairs = ((id, s) for s in submissions for key, id in s.ids.items() if key != "canvasid")
     by_alias = grouped(pairs, lambda pair: pair[0].casefold())
@@ -75,19 +84,16 @@ def matched(changes: list[Change], submissions: list[CanvasSubmission]) -> Itera
         found = {s.user_id: s for id in ids for _, s in by_alias.get(id.casefold(), ())}
         return found[min(found)] if len(found) == 1 else None
 
-    found = [(change, find(change.grade)) for change in changes]
-    claims = grouped(found, lambda pair: pair[1] and pair[1].user_id)
-    for change, there in found:
-        alone = there and len(claims[there.user_id]) == 1
-        yield replace(change, there=there) if alone else replace(change, skipped="unknown")
+    found = {grade.id: there for grade in grades if (there := find(grade))}
+    claims = Counter(there.user_id for there in found.values())
+    return {id: there for id, there in found.items() if claims[there.user_id] == 1}
 
 
-def reason_to_skip(change: Change, newer: Collection[int], overwrite: bool) -> Reason | None:
-    """`newer` holds the users whose grade may be for older work than Canvas has."""
-    if not (there := change.there):
-        return "unknown"
-    if there.user_id in newer:
+def reason_to_skip(change: Change, newer: bool, overwrite: bool) -> Reason | None:
+    """Return why a grade must stay as it is. `newer` says that Canvas has newer work."""
+    if newer:
         return "resubmitted"
+    there = change.there
     ours = (*change.posted.grades, change.after)
     # Canvas's policy for missing work leaves a zero, which stays when the work comes late.
     automatic = there.grader_id is None and there.grade_matches_current_submission is False
@@ -98,7 +104,7 @@ def reason_to_skip(change: Change, newer: Collection[int], overwrite: bool) -> R
 
 def for_whole_groups(changes: list[Change], submissions: list[CanvasSubmission]) -> list[Change]:
     """Allow for Canvas giving all of a group the grade that is posted for one member."""
-    by_user = {change.there.user_id: change for change in changes if change.there}
+    by_user = {change.there.user_id: change for change in changes}
     held: set[int] = set()
     for group, members in grouped(submissions, lambda s: s.group and s.group.id).items():
         own = [by_user[member.user_id] for member in members if member.user_id in by_user]
@@ -112,6 +118,5 @@ def for_whole_groups(changes: list[Change], submissions: list[CanvasSubmission])
         if group and (len(own) < len(members) or any(change.skipped for change in own)):
             held.update(member.user_id for member in members)
     return [
-        replace(c, skipped=c.skipped or "group") if c.there and c.there.user_id in held else c
-        for c in changes
+        replace(c, skipped=c.skipped or "group") if c.there.user_id in held else c for c in changes
     ]

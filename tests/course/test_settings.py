@@ -45,6 +45,7 @@ BROKEN = [
     ('module = "m.py"', "", 1, "add the missing key `module`"),
     ("points = 20", "", 11, "add the missing key `points`"),
     ("20", "'many'", 12, "exercises.second.points"),
+    ("# last", "[late]\nslip_days = '2'", 14, "without quotes"),
     ("20", "-1", 12, "from 0 to"),
     ("20", "nan", 12, "from 0 to"),
     ("20", "0.125", 12, "two decimals"),

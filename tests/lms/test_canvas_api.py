@@ -51,7 +51,8 @@ def pushed(assignment, **options):
     """Pushes, and returns why each student who was skipped was."""
     plans = []
     push(assignment, assignment.root / "grades", lambda p: plans.append(p) or True, **options)
-    return {change.grade.id: change.skipped for change in plans[0].changes if change.skipped}
+    skipped = {change.grade.id: change.skipped for change in plans[0].changes if change.skipped}
+    return skipped | {grade.id: "unknown" for grade in plans[0].unknown}
 
 
 def test_a_class_of_300_on_a_server_that_keeps_failing(canvas, assignment):
@@ -147,6 +148,12 @@ def test_a_personal_due_date_follows_from_how_late_canvas_says_the_work_is(canva
     for user, hours in enumerate((0, 5, 31), 1):
         canvas.hand_in(user, {"warmup.py": RIGHT}, LATE, seconds_late=3600 * hours)
     assert [grade.score for grade in pulled(assignment).values()] == [30, 27, 24]
+
+
+def test_the_class_s_due_date_in_canvas_counts_if_it_is_the_later(canvas, assignment):
+    canvas.assignment["due_at"] = "2027-03-06T04:59:00Z"
+    canvas.hand_in(1, {"warmup.py": RIGHT}, LATE)
+    assert pulled(assignment)["1"].score == 27
 
 
 def test_a_roster_is_joined_by_sis_id_and_not_by_canvas_s_number(canvas, assignment):
@@ -278,7 +285,7 @@ TROUBLES = {
     "throttled": (lambda c: setattr(c, "before", lambda: ("", 429)), GraderFault, "throttling"),
     "failing": (lambda c: setattr(c, "before", lambda: (TOKEN, 503)), GraderFault, "status 503"),
     "login page": (lambda c: setattr(c, "before", lambda: "<html>"), GraderFault, "not Canvas's"),
-    "broken off": (lambda c: setattr(c, "after", cut_short), GraderFault, "warmup.py broke off"),
+    "broken off": (lambda c: setattr(c, "after", cut_short), GraderFault, "broke off.*Student 1"),
     "foreign page": (lambda c: setattr(c, "next_url", c.store_url), Refused, "was not fetched"),
 }
 

@@ -14,6 +14,7 @@ SAVED = {
     "code page": CLEAN.encode("cp1252"),
     "title and gaps": "Class list, spring\n\n Student ID , NAME ,\n,,\n"
     "00417, Zoë Müller\n\n418,José Peña,\n",
+    "totals": CLEAN + "Total,\n,Average\n",
     "split names": "Surname,First name,ID number\nMüller,Zoë,00417\nPeña,José,418",
     "canvas": "Student,ID,SIS Login ID,Section\n  Points Possible,,,\n"
     "Zoë Müller,00417,z,A\nJosé Peña,418,j,A",
@@ -34,7 +35,7 @@ def test_reads_it_however_it_was_saved(tmp_path, content):
         ("id,name\n1,Doe, Jan", "r.csv:2: not valid CSV: more cells than headings"),
         ('id,name\n1,"Ada\n2,Bo', "r.csv:2: not valid CSV"),
         ("1,Ada\n2,Bo", "no column of ids"),
-        ("", "no column of ids"),
+        ("", "lists no students"),
         ("id,name\n", "lists no students"),
         (b"PK\x03\x04\x14\x00\x06\x00\x08\x00\x00", "Save it as CSV UTF-8"),
     ],

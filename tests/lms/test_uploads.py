@@ -75,6 +75,12 @@ def test_only_the_grades_change_in_any_language(tmp_path, header, who, maximum, 
     assert "59 gets the maximum" in sheet.notices[0]
 
 
+def test_without_its_own_id_canvas_gets_the_number_and_the_username():
+    grade = FinalGrade("00417", "Jan Doe", Decimal(15), {"id": "00417", "username": "jdoe"})
+    sheet = canvas.grade_sheet([grade], "HW 1", MAXIMUM, None)
+    assert sheet.rows[1] == ["Jan Doe", "", "00417", "jdoe", "", 15]
+
+
 def test_canvas_cannot_take_anonymous_grades():
     grade = FinalGrade("x1", "", Decimal(1), handin=HandIn("x1", "canvas-anonymous"))
     with pytest.raises(Refused, match="anonymous"):

@@ -12,6 +12,7 @@ from staff.classroom import (
     make_course,
     read_csv,
     succeeds,
+    take_in,
     zipped,
 )
 from support import write
@@ -92,6 +93,17 @@ def test_an_extension_frees_slip_days_for_later_assignments(term, tmp_path):
     said = succeeds(root, "grade", "warm-up")
     assert "moved in lab:\n  - 01 (Ada): 27 -> 30, the late penalty changed" in said
     assert read_csv(root / "grades/project/grades.csv")[0]["score"] == "30"
+
+
+def test_a_later_roster_joins_the_slip_days_of_earlier_assignments(tmp_path):
+    write(tmp_path, {"course.toml": "[late]\nslip_days = 2"})
+    first, second, third = (make_course(tmp_path, text, id) for id, text in ASSIGNMENTS.items())
+    take_in(first, blackboard("ada", 6, RIGHT))
+    take_in(third, blackboard("ada", 18, RIGHT), ROSTER)
+    assert take_in(second, blackboard("01", 12, RIGHT)).rows[0].slip_days == 0
+    write(tmp_path / "grades/project", {"adjustments.csv": ADJUSTMENTS + "ada,attempt,9,x"})
+    with pytest.raises(Refused, match=r"In project: adjustments\.csv:2"):
+        take_in(second)
 
 
 @pytest.mark.parametrize(
