@@ -17,6 +17,7 @@ from grader.result import Note
 
 _PINNED = ("points", "score", "submitted")  # the adjustments that are about one piece of work
 _FEWEST_FOR_A_TREND = 5
+_MOST_AUTHORS = 4  # in one group; more suggest that the roster's groups are sections
 _NEARLY_ALL = Fraction(4, 5)
 
 
@@ -62,6 +63,12 @@ def _about_the_attempts(
         grade.notes.append(Note(f"Shares the hand-in of the group {grade.group}."))
     if not grade.attempts[1:]:
         return
+    authors = {a.work.version: a.handin.id for a in grade.attempts}.values()
+    if grade.group and len(set(authors)) > _MOST_AUTHORS:
+        grade.flag(
+            f"Many in the group {grade.group} handed in different work, and only one counts. "
+            "If they are not a team, remove the roster's group column."
+        )
     numbers = {a.number: number for number, a in numbered(grade.attempts).items()}
     choose = f"An 'attempt' row in {FILE} chooses."
     if tied := contested(grade, assignment):

@@ -32,10 +32,10 @@ def enrol(book: Gradebook, assignment: Assignment) -> Grades:
         grade.attempts = in_order(own, zone)
         grade.own = [attempt.handin for attempt in grade.attempts]
         grade.name = grade.name or next((h.name for h in reversed(grade.own) if h.name), "")
-        shared[_group_key(grade)] += own
+        shared[grade.group] += own
+    ordered = {name: in_order(_without_copies(own), zone) for name, own in shared.items() if name}
     for grade in rows.values():
-        if key := _group_key(grade):
-            grade.attempts = in_order(_without_copies(shared[key]), zone)
+        grade.attempts = ordered.get(grade.group, grade.attempts)
         grade.group = grade.group or next((h.group for h in reversed(grade.own) if h.group), "")
     adjustments, unread = read_adjustments(book.folder)
     notices = [*book.fact("notices", list[str]), *roster.notices, *unread]
@@ -60,10 +60,6 @@ def add_results(book: Gradebook, grades: Grades) -> None:
         for attempt in grade.candidates:
             if record := standard.current(attempt.work.submission, grade.history):
                 grade.results[record.submission] = record
-
-
-def _group_key(grade: Grade) -> str:
-    return " ".join(grade.person.group.casefold().split()) if grade.person else ""
 
 
 def _without_copies(attempts: Iterable[Attempt]) -> Iterable[Attempt]:

@@ -28,7 +28,8 @@ from grader.lms.roster import read_roster
 from grader.lms.upload import FinalGrade
 from grader.reports import html, remarks
 from grader.reports.sheets import as_csv, course_csv
-from grader.staff.outputs import Waiting, unheard, write_file, write_outputs
+from grader.staff.outputs import write_file, write_outputs
+from grader.staff.progress import Waiting, wait_silently
 
 _DESTINATIONS = ("canvas", "moodle", "brightspace")
 
@@ -54,7 +55,7 @@ def export_assignment(
     column: str | None = None,
     points: Decimal | None = None,
     zero_missing: bool = False,
-    waiting: Waiting = unheard,
+    waiting: Waiting = wait_silently,
 ) -> Upload:
     """Write the files that an LMS imports."""
     with final_grades(assignment, out, waiting) as (book, grades):
@@ -93,7 +94,7 @@ def export_assignment(
     return Upload([book.folder / name for name in files], left_out, flagged, unread + sheet.notices)
 
 
-def export_course(course: Course, out: Path, waiting: Waiting = unheard) -> Totals:
+def export_course(course: Course, out: Path, waiting: Waiting = wait_silently) -> Totals:
     """Write course.csv, from every gradebook in `out`."""
     term, spent = [], spend_slip_days(course, out)
     for assignment in graded_assignments(course, out):
@@ -110,7 +111,7 @@ def export_course(course: Course, out: Path, waiting: Waiting = unheard) -> Tota
 
 @contextmanager
 def final_grades(
-    assignment: Assignment, out: Path, waiting: Waiting = unheard, spent: Spent | None = None
+    assignment: Assignment, out: Path, waiting: Waiting = wait_silently, spent: Spent | None = None
 ) -> Iterator[tuple[Gradebook, Grades]]:
     """Give grades that may go out, and write the reports again so that all agree."""
     with open_gradebook(out / assignment.id, waiting=waiting) as book:

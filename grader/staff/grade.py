@@ -14,7 +14,7 @@ from grader.course.requirements import require_packages
 from grader.engine.pool import Engine, SandboxMode, default_jobs
 from grader.engine.versions import versions
 from grader.errors import GraderFault, Refused
-from grader.gradebook.derive import derive, graded_assignments, pin_adjustments
+from grader.gradebook.derive import derive, graded_assignments, pin_adjustments, spend_slip_days
 from grader.gradebook.enrol import add_results, enrol
 from grader.gradebook.grades import Grade, Grades
 from grader.gradebook.records import Attempt, Standard
@@ -23,7 +23,8 @@ from grader.intake.download import open_download
 from grader.lms.roster import read_roster
 from grader.staff.collect import read_attempts, store_handins
 from grader.staff.moves import Move, take_moves
-from grader.staff.outputs import Progress, Waiting, unheard, unseen, write_outputs
+from grader.staff.outputs import write_outputs
+from grader.staff.progress import Progress, Waiting, no_progress, wait_silently
 lazy from grader.engine.cluster import Cluster
 lazy from grader.staff.suspects import add_suspects
 
@@ -51,8 +52,8 @@ def grade_class(
     prune: bool = False,
     again: bool = False,
     suspects: bool = False,
-    waiting: Waiting = unheard,
-    progress: Progress = unseen,
+    waiting: Waiting = wait_silently,
+    progress: Progress = no_progress,
 ) -> Run:
     """Grade what is new in `source`, and write the outputs.
 
@@ -172,12 +173,13 @@ def _judge(
 
 def _pass_on_slip_days(assignment: Assignment, out: Path, waiting: Waiting) -> list[Move]:
     """Bring up to date the later assignments, which have the slip days that this one leaves."""
-    moves = []
-    for other in graded_assignments(Course(assignment.root), out):
+    course, moves = Course(assignment.root), []
+    spent = cache(lambda: spend_slip_days(course, out))
+    for other in graded_assignments(course, out):
         earlier = other.due and assignment.due and other.due < assignment.due
         if other.id != assignment.id and other.late.slip_days and not earlier:
             with open_gradebook(out / other.id, waiting=waiting) as book:
-                grades = derive(book, other)
+                grades = derive(book, other, spent())
                 if not any(grade.unread or grade.unjudged for grade in grades.rows):
                     write_outputs(book, grades)
                     moves += take_moves(book, grades)

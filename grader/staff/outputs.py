@@ -1,8 +1,7 @@
 """Writes what a gradebook's folder holds beside the gradebook."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Protocol
 
 from grader.course import Assignment
 from grader.errors import GraderFault
@@ -10,24 +9,8 @@ from grader.gradebook.derive import derive
 from grader.gradebook.grades import Grades
 from grader.gradebook.store import Gradebook, open_gradebook
 from grader.reports.sheets import grades_csv
+from grader.staff.progress import Waiting, wait_silently
 lazy from grader.reports import html
-
-type Waiting = Callable[[], object]  # called when another run holds the gradebook
-
-
-class Progress(Protocol):
-    """Passes items on, and may show how many of the total have come."""
-
-    def __call__[T](self, items: Iterable[T], total: int, label: str, /) -> Iterable[T]: ...
-
-
-def unheard() -> None:
-    """Wait for the gradebook without a word."""
-
-
-def unseen[T](items: Iterable[T], total: int, label: str) -> Iterable[T]:
-    """Show no progress."""
-    return items
 
 
 def write_file(path: Path, pieces: Iterable[bytes]) -> None:
@@ -45,7 +28,7 @@ def write_file(path: Path, pieces: Iterable[bytes]) -> None:
         ) from None
 
 
-def refresh(assignment: Assignment, out: Path, waiting: Waiting = unheard) -> Grades:
+def refresh(assignment: Assignment, out: Path, waiting: Waiting = wait_silently) -> Grades:
     """Write the grades, the report and the feedback again, from the gradebook as it is."""
     with open_gradebook(out / assignment.id, waiting=waiting) as book:
         grades = derive(book, assignment)

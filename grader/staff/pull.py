@@ -23,7 +23,7 @@ from grader.lms.entry import Entry, Hazard
 from grader.lms.handin import HandIn, Received
 from grader.lms.roster import Person, Roster
 from grader.staff.collect import store_handins
-from grader.staff.outputs import Progress, Waiting, unheard, unseen
+from grader.staff.progress import Progress, Waiting, no_progress, wait_silently
 
 _TRIES = 3  # for a download that breaks off
 
@@ -36,7 +36,10 @@ class Pulled(Struct, frozen=True):
 
 
 def pull(
-    assignment: Assignment, out: Path, waiting: Waiting = unheard, progress: Progress = unseen
+    assignment: Assignment,
+    out: Path,
+    waiting: Waiting = wait_silently,
+    progress: Progress = no_progress,
 ) -> Pulled:
     """Fetch what is new, and store nothing until all of it has come."""
     canvas, folder = Canvas(assignment), out / assignment.id

@@ -24,7 +24,7 @@ from grader.lms.canvas_objects import CanvasAssignment, CanvasSubmission
 from grader.lms.upload import FinalGrade, scaled
 from grader.reports import html
 from grader.staff.export import final_grades, to_upload
-from grader.staff.outputs import Progress, Waiting, unheard, unseen
+from grader.staff.progress import Progress, Waiting, no_progress, wait_silently
 from grader.staff.pull import pulled_attempts
 from grader.staff.push_plan import Change, Posted, for_whole_groups, matched, reason_to_skip
 
@@ -55,8 +55,8 @@ def push(
     *,
     zero_missing: bool = False,
     overwrite: Collection[str] = (),
-    waiting: Waiting = unheard,
-    progress: Progress = unseen,
+    waiting: Waiting = wait_silently,
+    progress: Progress = no_progress,
 ) -> Pushed | None:
     """Show the plan to `confirm`, and carry it out if that agrees."""
     canvas = Canvas(assignment)

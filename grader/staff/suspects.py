@@ -10,7 +10,7 @@ from grader.gradebook.store import Gradebook
 from grader.judge.messages import Task
 from grader.judge.suspects import search_task, with_suspects
 from grader.result import Suspect
-from grader.staff.outputs import Progress
+from grader.staff.progress import Progress
 
 
 def add_suspects(

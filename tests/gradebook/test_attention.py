@@ -2,7 +2,16 @@
 
 import pytest
 from msgspec.structs import replace
-from staff.classroom import RIGHT, SETTINGS, SQUARES, made_up_result, make_course, take_in, warnings
+from staff.classroom import (
+    RIGHT,
+    SETTINGS,
+    SQUARES,
+    blackboard,
+    made_up_result,
+    make_course,
+    take_in,
+    warnings,
+)
 
 from grader.result import Failure, Note
 
@@ -12,6 +21,16 @@ def test_a_test_that_nearly_everyone_fails(tmp_path, wrong, right, named):
     download = {f"s{n}.py": code for n, code in enumerate([SQUARES] * wrong + [RIGHT] * right)}
     notices = " ".join(take_in(make_course(tmp_path), download).notices)
     assert ("who tried double fail test_double" in notices) == named
+
+
+@pytest.mark.parametrize(("size", "flagged"), [(4, False), (5, True)])
+def test_a_group_that_looks_like_a_section(tmp_path, size, flagged):
+    roster = "id,group\n" + "".join(f"s{n},Monday\n" for n in range(size))
+    download = {}
+    for n in range(size):
+        download |= blackboard(f"s{n}", n + 1, f"{RIGHT}# {n}")
+    grades = take_in(make_course(tmp_path), download, roster)
+    assert ("If they are not a team" in warnings(grades.rows[0])) == flagged
 
 
 def test_an_exercise_that_nobody_attempts(tmp_path):
