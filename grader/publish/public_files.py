@@ -16,6 +16,10 @@ _PROJECT_FILES = (
     *("pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "tox.ini"),
     *("pyproject.toml", "setup.cfg", "setup.py"),
 )
+# To tomlkit, the comments above a table belong to the table before it.
+_COMMENTS_ON_QUESTIONS = re.compile(
+    r"(?m)(?:^[ \t]*(?:#.*)?\n)+(?=[ \t]*(?:\[+ *questions\b|questions(?:\.\S+)? *=))"
+)
 _LINK = re.compile(r"""(?:\]\( *<?|\]: +|\b(?:src|href)=["'])([^\s"'<>)#?]+)""")
 
 
@@ -29,10 +33,14 @@ def public_files(assignment: Assignment) -> Files:
         path.relative_to(folder).as_posix(): path.read_bytes()
         for path in paths
         # The notebook is built afresh: the one that lies here may hold someone's answers.
-        if path != notebook_file(assignment) and path.name != "test_hidden.py"
+        if path != notebook_file(assignment) and not _is_hidden_suite(assignment, path)
     }
     files["assignment.toml"] = _without_staff_keys(folder / "assignment.toml")
-    return {name: data for name, data in files.items() if not _is_stray(assignment, name, files)}
+    return {
+        name: data
+        for name, data in files.items()
+        if not (_is_stray(assignment, name, files) or _is_saved_work(assignment, name, data))
+    }
 
 
 def project_files(folder: Path) -> list[Path]:
@@ -43,6 +51,20 @@ def _linked(assignment: Assignment) -> list[str]:
     handout = (assignment.folder / "README.md").read_text("utf-8-sig", "replace")
     links = {Path(unquote(link)).as_posix() for link in _LINK.findall(handout)}
     return [name for name in tree(assignment.folder) if name in links]
+
+
+def _is_hidden_suite(assignment: Assignment, path: Path) -> bool:
+    """Return whether it is a copy of the hidden suite, going by its name."""
+    # An existing suite may well have a test_hidden_layers.py.
+    existing = any(exercise.in_process for exercise in assignment.exercises.values())
+    return path.match("test_hidden.py" if existing else "test_hidden*.py")
+
+
+def _is_saved_work(assignment: Assignment, name: str, data: bytes) -> bool:
+    """Return whether it is a binary file to hand in, such as weights that a TA has trained."""
+    return (
+        is_students(assignment, name) and b"\0" in data and not matches_any(name, assignment.data)
+    )
 
 
 def _is_stray(assignment: Assignment, name: str, files: Files) -> bool:
@@ -61,7 +83,7 @@ def _is_stray(assignment: Assignment, name: str, files: Files) -> bool:
 
 
 def _without_staff_keys(path: Path) -> bytes:
-    settings = tomlkit.parse(path.read_text("utf-8-sig"))
+    settings = tomlkit.parse(_COMMENTS_ON_QUESTIONS.sub("\n", path.read_text("utf-8-sig")))
     settings.pop("canvas", None)
     if "questions" in settings:
         # Written anew, since a comment beside a question tells as much as its rubric.

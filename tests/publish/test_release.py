@@ -174,6 +174,8 @@ PACKAGE = {
         module = "net/fit.py"
         points = 1
 
+        # Full marks for SECRET.
+
         [questions.why]
         points = 5
         prompt = "Why?"
@@ -192,6 +194,8 @@ PACKAGE = {
     "assignments/net/.pytest.ini": "",
     "assignments/net/tests/cases.json": "[]",
     "assignments/net/test_hidden.py": "SECRET",
+    "assignments/net/old/test_hidden_v1.py": "SECRET",
+    "assignments/net/weights.pt": b"\0SECRET, as a TA trained it",
     "assignments/net/snapshots/public.npy": "1",
     "solutions/net/snapshots/hidden.npy": "SECRET",
     "solutions/net/weights.pt": "SECRET",
@@ -209,7 +213,8 @@ def test_a_package_goes_out_with_its_tests_and_without_what_is_the_staffs(tmp_pa
     released = contents(publish(write(tmp_path / "course", PACKAGE), tmp_path / "copy"))
     assert not [name for name, data in released.items() if b"SECRET" in data]
     assert {name for name in PACKAGE if name not in released and name.startswith("a")} == {
-        "assignments/net/test_hidden.py"
+        f"assignments/net/{name}"
+        for name in ("test_hidden.py", "old/test_hidden_v1.py", "weights.pt")
     }
     assert b"# stays" in released["assignments/net/assignment.toml"]
     assignment = Course(tmp_path / "copy").assignment("net")
