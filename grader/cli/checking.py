@@ -13,6 +13,7 @@ from grader.course import Assignment, Course
 from grader.errors import GraderFault, Refused
 from grader.reports.text import printable
 from grader.result import Result
+from grader.saving import replace_file
 from grader.student.check import Checker, Work
 from grader.student.commands import Commands
 from grader.student.work import answered, shown, work_file
@@ -208,7 +209,4 @@ def _write(path: Path, data: bytes) -> None:
     elif path.is_symlink() or (path.exists() and not path.is_file()):
         path.write_bytes(data)
     else:  # whoever reads it during --watch never sees half
-        path.parent.mkdir(parents=True, exist_ok=True)
-        draft = path.with_name(f".{path.name}.unfinished")
-        draft.write_bytes(data)
-        draft.replace(path)
+        replace_file(path, [data])

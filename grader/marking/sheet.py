@@ -99,6 +99,8 @@ def export_marks(desk: Desk, path: Path, author: str | None = None) -> int:
             file.write(b"\xef\xbb\xbf" + as_csv([_EXPORTED, *rows]))  # Excel needs the BOM
     except FileExistsError:
         raise Refused(f"{path} exists, and may hold marks. Choose another name.") from None
+    except OSError as error:
+        raise Refused(f"Cannot write {path}: {error.strerror}. Choose another name.") from None
     return len(rows)
 
 
@@ -234,7 +236,7 @@ class _Importer:
         self.done.comments += row.points is None
 
     def _new_mark(self, row: _Row, old: QuestionMark | None) -> Mark:
-        """An empty cell leaves that part of the stored mark as it is."""
+        """Return the row's mark. An empty cell leaves that part of the stored one as it is."""
         comment = row.comment or (old.entry.value.comment if old else "")
         if old and row.points in (None, old.points) and not (old.changed and self.overwrite):
             return replace(old.entry.value, comment=comment)

@@ -23,6 +23,7 @@ from grader.publish.memory_guard import Overfull, memory_limit
 from grader.reports.ci import checklist, explain, note_text
 from grader.reports.text import printable
 from grader.result import ExerciseResult, Note, Result
+from grader.saving import replace_file
 from grader.submission import Submission
 
 type Json = dict[str, object]
@@ -47,9 +48,8 @@ def main(root: Path, seconds: float, megabytes: int) -> None:
     else:
         result = _judge(assignment, submission, root, deadline, megabytes)
         results = _graded(assignment, result.for_student(), notes)
-    draft = root / "results" / "draft"
-    draft.write_bytes(msgspec.json.Encoder(decimal_format="number").encode(results))
-    draft.replace(draft.with_name("results.json"))
+    data = msgspec.json.Encoder(decimal_format="number").encode(results)
+    replace_file(root / "results" / "results.json", [data])
 
 
 def _judge(

@@ -11,8 +11,9 @@ from grader.course import Assignment, Course
 from grader.course.files import tree
 from grader.errors import Refused
 from grader.publish import toolkit
-from grader.publish.ledger import Files, write
+from grader.publish.ledger import Files
 from grader.publish.public_files import project_files
+from grader.saving import replace_file
 
 OWN_MEMORY_MB = 512  # the grader's processes, and Gradescope's own
 
@@ -46,7 +47,7 @@ def build(
     files |= {f"course/{name}": data for name, data in (course | toolkit.toolkit()).items()}
     for blank, limit in ((b"@SECONDS@", 60 * minutes), (b"@MEGABYTES@", memory_mb)):
         files["run_autograder"] = files["run_autograder"].replace(blank, b"%d" % limit)
-    write(out, _zipped(files))
+    replace_file(out, [_zipped(files)])
 
 
 def _zipped(files: Files) -> bytes:

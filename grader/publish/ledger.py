@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from grader.course.files import LEDGER
 from grader.errors import Refused
-from grader.staff.outputs import write_file
+from grader.saving import replace_file
 
 type Files = dict[str, bytes]  # by their paths in a course, with forward slashes
 
@@ -56,17 +56,12 @@ class Ledger:
                     del self.hashes[name]
                     continue
                 if present != wanted:
-                    write(path, data)
+                    replace_file(path, [data])
                 self.hashes[name] = _hash(data)
         finally:
             listed = msgspec.json.format(msgspec.json.encode(self.hashes, order="sorted"))
-            write(self._folder / LEDGER, listed + b"\n")
+            replace_file(self._folder / LEDGER, [listed, b"\n"])
         return Changes(count, tuple(kept))
-
-
-def write(path: Path, data: bytes) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    write_file(path, [data])
 
 
 def _hash(data: bytes) -> str:

@@ -1,5 +1,6 @@
 """`grader submit`: packs the files to hand in."""
 
+import io
 import zipfile
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from grader.errors import Refused
 from grader.intake.code import pack
 from grader.program.attempts import attempted
 from grader.result import Note
+from grader.saving import replace_file
 from grader.student.work import shown, work_file
 
 
@@ -31,12 +33,11 @@ def submit(assignment: Assignment, file: Path | None) -> Submitted:
     if not begun:
         raise Refused(f"{shown(file)} holds no answers yet. Save your work, and submit again.")
     out = assignment.root / "hand-in" / f"{assignment.id}-{assignment.stub.stem}.zip"
-    out.parent.mkdir(exist_ok=True)
-    draft = out.with_suffix(".unfinished")
-    with zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED) as archive:
+    zipped = io.BytesIO()
+    with zipfile.ZipFile(zipped, "w", zipfile.ZIP_DEFLATED) as archive:
         for name, data in packed.files.items():
             archive.writestr(name, data)
-    draft.replace(out)
+    replace_file(out, [zipped.getvalue()])
     absent = [
         Note(f"The assignment asks for {pattern}, and you have written none.", warning=True)
         for pattern in assignment.hand_in
