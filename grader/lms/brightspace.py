@@ -10,10 +10,11 @@ from grader.lms.handin import HandIn, Named, Received, grouped
 from grader.lms.times import submission_time
 from grader.lms.upload import USERNAMES, FinalGrade, Sheet, about_comments, scaled
 
+_DATE = r"(?:(?!- ).){0,30}\d{4}(?:-\d\d-\d\d)?"  # in any language, so that the student is found
 _CLOCK = r"(?P<hour>\d\d?)[:_.]?(?P<minute>\d\d)(?:\s?(?P<half>[AaPp])\.?[Mm]\.?)?"
 NAME = re.compile(
-    r"(?P<id>\d+)-\d+ - (?P<who>.+?) - "
-    rf"(?P<time>[^-]{{0,30}}\d{{4}},?\s{_CLOCK})(?: ?- ?(?P<file>.+))?"
+    r"(?P<id>\d+)-\d+ - (?P<who>.+?) ?- "
+    rf"(?P<time>{_DATE},?\s{_CLOCK})(?: ?- ?(?P<file>.+))?"
 )
 _STUDENT_NUMBERS = ("orgdefinedid", "studentid", "studentnumber", "idnumber", "sid", "id")
 

@@ -14,7 +14,7 @@ _IDS = (
     *("student", "studentid", "id", "studentnumber", "studentno", "idnumber", "sid", "userid"),
     *("orgdefinedid", "sisuserid", "sisid", *USERNAMES),
     *("identifier", "email", "emailaddress", "github", "githubusername"),
-    *("canvasid", "canvasuserid"),
+    *("canvasid", "canvasuserid", "brightspaceid"),
 )
 _FULL = ("name", "fullname", "studentname")
 _FIRST = ("firstname", "givenname", "first")

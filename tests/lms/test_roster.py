@@ -72,6 +72,16 @@ def test_a_moodle_number_is_not_a_student_number(tmp_path):
     assert {g.id: g.score for g in grades.rows} == {"1": None, "2": 30, "2 (moodle)": 20, "3": None}
 
 
+def test_namesakes_in_brightspace_are_told_apart_by_its_number(tmp_path):
+    work = {11: "Jan Doe ", 12: "Jan Doe ", 13: "Li, Bo", 14: "Cy Wu ", 15: "Di Ek "}
+    download = {f"{id}-9 - {name}- Mar 4, 2027 915 PM/a.py": RIGHT for id, name in work.items()}
+    download["12-9 - Jan Doe - 2027-03-06 915 PM/a.py"] = SQUARES
+    roster = "id,name,brightspace id\n1,Jan Doe,12\n2,Jan Doe,11\n3,Bo Li,\n4,Cy Wu,\n5,Di Ek,"
+    grades = take_in(make_course(tmp_path), download, roster)
+    assert {g.id: g.score for g in grades.rows} == {"1": 20, "2": 30, "3": 30, "4": 30, "5": 30}
+    assert "'2027-03-06 915 PM', is unreadable" in warnings(grades.by_id["1"])
+
+
 def test_one_person_under_two_ids(tmp_path):
     assignment, roster = make_course(tmp_path), "id,username\n1,ada"
     [ada] = take_in(assignment, {"1.py": SQUARES, "ada.py": RIGHT}, roster).rows
