@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from decimal import Decimal
 from fractions import Fraction
+from functools import lru_cache
 from math import floor
 from typing import Literal, get_args
 
@@ -17,6 +18,7 @@ def worst(statuses: Iterable[Status]) -> Status:
     return max(statuses, key=STATUSES.index, default="passed")
 
 
+@lru_cache(maxsize=4096)
 def rounded(points: Fraction | Decimal) -> Decimal:
     """The only rounding of points: to hundredths, halves up. It prints as 7.5 or 100."""
     return Decimal(floor(Fraction(points) * 100 + Fraction(1, 2))) / 100

@@ -1,5 +1,6 @@
 """The command line. It parses arguments, calls the other packages, and prints what they return."""
 
+import gc
 import io
 import sys
 lazy import traceback
@@ -15,9 +16,11 @@ app = click.Group(
     commands=[command for part in _PARTS for command in part.commands.commands.values()],
     help="Checks and grades PyTorch exercises.",
 )
+click.version_option(package_name="tensor-grader")(app)
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # a class's rows would start many collections that free nothing
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")

@@ -25,31 +25,32 @@ from grader.testing.folders import SharedFolders
 from grader.testing.handles import Student
 
 
-class Fixtures:
-    """What every suite can ask for. They last as long as the sandbox, so any fixture can too."""
-
-    def __init__(self, plugin: SuitePlugin) -> None:
-        self._plugin = plugin
+def _fixtures_of(plugin: SuitePlugin) -> ModuleType:
+    """Return what every suite can ask for. They last as long as the sandbox, so any fixture can."""
 
     @pytest.fixture(scope="session")
-    def student(self) -> Any:
-        return self._plugin.values["student"]
+    def student() -> Any:
+        return plugin.values["student"]
 
     @pytest.fixture(scope="session")
-    def probe(self) -> Any:
-        return self._plugin.values["probe"]
+    def probe() -> Any:
+        return plugin.values["probe"]
 
     @pytest.fixture(scope="session")
-    def compare(self) -> Any:
-        return self._plugin.values["compare"]
+    def compare() -> Any:
+        return plugin.values["compare"]
 
     @pytest.fixture(scope="session")
-    def tmp_path_factory(self) -> SharedFolders:
-        return SharedFolders(self._plugin.calls.process.scratch)
+    def tmp_path_factory() -> SharedFolders:
+        return SharedFolders(plugin.calls.process.scratch)
 
     @pytest.fixture
-    def tmp_path(self, tmp_path_factory: SharedFolders) -> Path:
+    def tmp_path(tmp_path_factory: SharedFolders) -> Path:
         return tmp_path_factory.mktemp("tmp")
+
+    holder = ModuleType("fixtures")
+    vars(holder).update({f.name: f for f in (student, probe, compare, tmp_path_factory, tmp_path)})
+    return holder
 
 
 class SuitePlugin:
@@ -59,7 +60,7 @@ class SuitePlugin:
         self._importers: dict[Path, Importer] = {}  # by the path of each suite
         self._calls: Calls | None = None
         self.values: dict[str, Any] = {}  # of the fixtures that reach the student
-        self.fixtures = Fixtures(self)
+        self._fixtures = _fixtures_of(self)
         self.caught: list[BaseException] = []  # by subtests of the present case
 
     @property
@@ -92,7 +93,7 @@ class SuitePlugin:
             parent,
             path=path,
             loaded=importer.load(path, path.stem),
-            holders=[self.fixtures, *conftests],
+            holders=[self._fixtures, *conftests],
         )
 
     @property
@@ -103,7 +104,7 @@ class SuitePlugin:
 
     def has_value_of(self, fixture: pytest.FixtureDef[Any]) -> bool:
         """Return whether the fixture only hands out one of `values`."""
-        ours = getattr(fixture.func, "__self__", None) is self.fixtures
+        ours = fixture.func.__module__ == __name__
         return ours and fixture.argname in ("student", "probe", "compare")
 
     def owns(self, node: pytest.Item) -> bool:

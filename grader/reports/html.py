@@ -38,6 +38,12 @@ def with_templates(folder: Path) -> Environment:
     return environment.overlay(loader=FileSystemLoader([folder, _TEMPLATES]))
 
 
+def compile_templates() -> None:
+    """Do now what the first page would, as a command may while it waits."""
+    for name in ("page.html", "parts.html", "report.html", "feedback.html"):
+        environment.get_template(name)
+
+
 @cache
 def _parts() -> Any:
     return environment.get_template("parts.html").module

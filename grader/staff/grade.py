@@ -26,6 +26,7 @@ from grader.staff.moves import Move, take_moves
 from grader.staff.outputs import write_outputs
 from grader.staff.progress import Progress, Waiting, no_progress, wait_silently
 lazy from grader.engine.cluster import Cluster
+lazy from grader.reports import html
 lazy from grader.staff.suspects import add_suspects
 
 
@@ -156,6 +157,7 @@ def _judge(
 ) -> int:
     """Save each result as it comes, and return how many faults there were."""
     engine = start()
+    html.compile_templates()  # while torch is imported
     engine.prove(assignment)
     info, faults = engine.info(assignment), []
     used = replace(standard, versions=info.versions | standard.versions)

@@ -22,12 +22,11 @@ def fork() -> int:
 
 def fill_holes() -> None:
     """Takes the heap's scattered free blocks, so that a fork's new objects share few pages."""
-    libc.sbrk.restype = ctypes.c_void_p
+    libc.malloc.restype = ctypes.c_size_t
+    top = libc.malloc(_HUGE_PAGE)  # no hole is that large, so what lies above it is no hole
     for size in (65536, 8192, 2048, 1024, 512, 256, 128, 64, 24):
-        top = libc.sbrk(0)
         for _ in range(min(50_000, 2**24 // size)):
-            libc.malloc(size)
-            if libc.sbrk(0) != top:
+            if libc.malloc(size) > top:
                 break
     for size in range(48, 513, 16):  # Python's own size classes
         _filling.append([bytes(size - sys.getsizeof(b"")) for _ in range(200_000 // size)])

@@ -20,7 +20,7 @@ from grader.sandbox.channel import Channel
 from grader.sandbox.guest import late_imports
 from grader.sandbox.host.environment import housed_in
 from grader.sandbox.host.launch import connect
-from grader.sandbox.protocol import Ready, Setup, Start
+from grader.sandbox.protocol import ANSWER_CALLS, Ready, Setup, Start
 from grader.sandbox.scratch import TRACE_FILE
 lazy from grader.program import attempts
 lazy from grader.sandbox.guest import folder, gpu
@@ -52,6 +52,7 @@ class Guest:
         # Found out later, behind the confinement, it would pick other kernels.
         torch.backends.cpu.get_cpu_capability()
         _run_without_workers(torch.utils.data.DataLoader)
+        pkgutil.resolve_name(ANSWER_CALLS)  # its first use compiles a pattern
         self.setup = setup
         late_imports.preload(setup.preload)
         self._rules = Rules(setup.settings)

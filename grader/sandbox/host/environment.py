@@ -9,9 +9,12 @@ INHERITED = (
     *("PATH", "LD_LIBRARY_PATH", "PYTHONHOME", "PYTHONPATH", "TERM", "SYSTEMROOT", "USERNAME"),
     *("CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"),
 )
+_MALLOC = {"hugetlb": 1, "top_pad": 2**22, "mmap_threshold": 2**25, "trim_threshold": 2**26}
 _FIXED = {
     # One thread gives the same sums on any machine, and leaves a process safe to fork.
     **dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1"),
+    # A heap of huge pages speeds up torch's import and each fork. Large tensors come from it too.
+    "GLIBC_TUNABLES": ":".join(f"glibc.malloc.{k}={v}" for k, v in _MALLOC.items()),
     "PYTHONHASHSEED": "0",
     "PYTHONUTF8": "1",
     "MPLBACKEND": "Agg",
