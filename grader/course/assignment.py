@@ -152,6 +152,11 @@ class Assignment(Settings, frozen=True, kw_only=True):
         return sorted(self.folder.parent.glob("*.py"))
 
     @property
+    def exercise_points(self) -> Decimal:
+        """The points that tests can give."""
+        return rounded(sum((exercise.points for exercise in self.exercises.values()), Decimal()))
+
+    @property
     def max_score(self) -> Decimal:
         """The points of the exercises and of the questions."""
         parts: list[Exercise | Question] = [*self.exercises.values(), *self.questions.values()]

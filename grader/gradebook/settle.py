@@ -120,7 +120,7 @@ def _best(grade: Grade, assignment: Assignment, options: list[_Option]) -> _Opti
     if grade.unjudged or not options[1:]:
         return options[-1]
     # The marks are left out, so that marking does not change which attempt is being marked.
-    floor = -sum((question.points for question in assignment.questions.values()), Decimal(0))
+    floor = assignment.exercise_points - assignment.max_score
 
     def merit(option: _Option) -> tuple[Decimal, int]:
         tests = grade.results[option.attempt.work.submission].result.score

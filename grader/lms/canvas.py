@@ -3,6 +3,10 @@
 import re
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
+lazy from statistics import median_high
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from grader.errors import Refused
 from grader.lms.entry import Entry
@@ -16,6 +20,12 @@ NAME = re.compile(
 )
 NOT_STUDENTS = ("Points Possible", "Student, Test")  # rows of an exported gradebook
 _REPEAT = re.compile(r"-(\d+|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12})(?=(\.tar)?\.\w+$)")
+
+
+class _Upload(Struct, frozen=True):
+    handin: HandIn
+    attachment: int  # Canvas's id, which grows with each upload
+    entry: Entry
 
 
 def is_download(named: Named, files: set[str]) -> bool:
@@ -35,25 +45,31 @@ def is_download(named: Named, files: set[str]) -> bool:
 
 
 def handins(named: Named) -> Iterator[Received]:
-    clear = sorted(int(m["attachment"]) for m, _ in named if m["file"] and not _second_reading(m))
-    readings = []
-    for match, entry in named:
-        # In team_7_4410_882301_x.py the ids are the later pair; in doe_4410_882301_7_x.py the
-        # earlier. One assignment's attachment ids lie close together, which decides it.
-        name = match["name"] or ""
-        while clear and (other := _second_reading(match)):
-            typical = clear[len(clear) // 2]
-            if abs(int(other["attachment"]) - typical) >= abs(int(match["attachment"]) - typical):
-                break
-            name, match = f"{name}_{match['id']}", other
-        readings.append((match, entry, name))
-    for id, own in grouped(readings, lambda r: r[0]["anonymous"] or r[0]["id"]).items():
-        own.sort(key=lambda r: int(r[0]["attachment"] or 0))
-        files, notes = as_uploaded([e.at(m["file"] or m["entry"], *e.parts[1:]) for m, e, _ in own])
-        match, _, name = own[-1]
-        layout: Layout = "canvas-anonymous" if match["anonymous"] else "canvas"
-        late = "LATE_" in match[0][: match.start("anonymous" if match["anonymous"] else "id")]
-        yield HandIn(id, layout, name, marked_late=late, notes=notes), files
+    clear = [int(m["attachment"]) for m, _ in named if m["file"] and not _second_reading(m)]
+    typical = median_high(clear) if clear else None
+    uploads = [_upload(match, entry, typical) for match, entry in named]
+    for own in grouped(uploads, lambda upload: upload.handin.id).values():
+        own.sort(key=lambda upload: upload.attachment)
+        files, notes = as_uploaded([upload.entry for upload in own])
+        yield replace(own[-1].handin, notes=notes), files
+
+
+def _upload(match: re.Match[str], entry: Entry, typical: int | None) -> _Upload:
+    """Read one file's name.
+
+    In team_7_4410_882301_x.py the ids are the later pair; in doe_4410_882301_7_x.py the earlier.
+    One assignment's attachment ids lie close together, so the one nearer to `typical` is meant.
+    """
+    name = match["name"] or ""
+    while typical and (other := _second_reading(match)):
+        if abs(int(other["attachment"]) - typical) >= abs(int(match["attachment"]) - typical):
+            break
+        name, match = f"{name}_{match['id']}", other
+    layout: Layout = "canvas-anonymous" if match["anonymous"] else "canvas"
+    late = "LATE_" in match[0][: match.start("anonymous" if match["anonymous"] else "id")]
+    handin = HandIn(match["anonymous"] or match["id"], layout, name, marked_late=late)
+    file = entry.at(match["file"] or match["entry"], *entry.parts[1:])
+    return _Upload(handin, int(match["attachment"] or 0), file)
 
 
 def as_uploaded(entries: list[Entry]) -> tuple[list[Entry], tuple[Note, ...]]:

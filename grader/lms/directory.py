@@ -63,7 +63,7 @@ def _join(handins: list[HandIn], roster: Roster) -> dict[str, list[str]]:
     found = _by_ids(single, roster) if single else {}
     if 2 * len(found) < len(single):  # names are weaker, and serve only where ids do not
         named = _by_name(single, roster)
-        # Bare numbers that fit so few did so by chance, but Brightspace's are under its own heading.
+        # A few bare numbers can fit by chance, but Brightspace's have a column of their own.
         sure = any(handin.aliases or handin.layout == "brightspace" for handin in single)
         found = named | found if sure else named or found
     return members | {id: [person.id] for id, person in found.items()}

@@ -73,17 +73,10 @@ class _Worksheet:
         group = self._column(*GROUP_HEADINGS)
         self._by_group = {} if group is None else grouped(rows, lambda row: row[group].strip())
         self._groups = Groups(self._by_group)
-        # The maximum is the last column of one number throughout, and the grade is before it.
-        constant = [
-            index
-            for index, cells in enumerate(zip(*rows))
-            if len(set(cells)) == 1 and re.fullmatch(r"[1-9]\d{0,5}([.,]\d+)?", cells[0].strip())
-            if self._keys[index] == "maximumgrade"
-            or (index > 1 and "maximumgrade" not in self._keys)
-        ]
-        self.maximum = rows[0][constant[-1]].strip() if constant else ""
+        maximum = self._maximum_column(rows)
+        self.maximum = "" if maximum is None else rows[0][maximum].strip()
         grade = self._column("grade")
-        self.grade = max(constant, default=0) - 1 if grade is None else grade
+        self.grade = (maximum or 0) - 1 if grade is None else grade
         commented = (
             n for n, key in enumerate(self._keys) if re.search("[ck]omm?ent|feedback", key)
         )
@@ -91,6 +84,16 @@ class _Worksheet:
 
     def _column(self, *headings: str) -> int | None:
         return next((n for n, key in enumerate(self._keys) if key in headings), None)
+
+    def _maximum_column(self, rows: list[Row]) -> int | None:
+        """Return the last column with one number throughout. The grade is the one before it."""
+        named = self._column("maximumgrade")
+        columns = range(2, len(self._keys)) if named is None else [named]
+        for column in reversed(columns):
+            cells = {row[column].strip() for row in rows}
+            if len(cells) == 1 and re.fullmatch(r"[1-9]\d{0,5}([.,]\d+)?", cells.pop()):
+                return column
+        return None
 
     def rows_of(self, grade: FinalGrade) -> list[Row]:
         """Return the student's row, or the members' rows if the grade is a whole group's."""

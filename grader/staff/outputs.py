@@ -9,19 +9,16 @@ from grader.gradebook.derive import derive
 from grader.gradebook.grades import Grades
 from grader.gradebook.store import Gradebook, open_gradebook
 from grader.reports.sheets import grades_csv
+from grader.saving import replace_file
 from grader.staff.progress import Waiting, wait_silently
 lazy from grader.reports import html
 
 
 def write_file(path: Path, pieces: Iterable[bytes]) -> None:
-    """Replace a file so that it is whole at every moment: the old one, or the new."""
-    draft = path.with_name(".unfinished")
+    """Replace a file whole, or say what to do about the failure."""
     try:
-        with draft.open("wb") as file:
-            file.writelines(pieces)
-        draft.replace(path)
+        replace_file(path, pieces)
     except OSError as error:
-        draft.unlink(missing_ok=True)
         raise GraderFault(
             f"Cannot write {path}: {error.strerror}. Finished results are kept. Make room on the "
             "disk, or close the file where it is open, and run the command again."

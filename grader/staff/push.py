@@ -168,6 +168,7 @@ class _Push:
         return Pushed(len(planned - failed.keys()), failed, pending)
 
     def _post_in_jobs(self, changes: list[Change]) -> None:
+        """Post the scores, and stop at a job that does not end."""
         for batch in batched(changes, _JOB_SIZE, strict=False):
             job = self._canvas.start_job({c.there.user_id: c.after for c in batch})
             self._book.remember(self._job_key, job)
@@ -205,6 +206,7 @@ class _Push:
         return unsure
 
     def _send(self, change: Change) -> None:
+        """Send one student's comment, and their score if no job has posted it."""
         user, name = change.there.user_id, change.feedback_name
         comment: dict[str, object] = {}
         if change.needs_comment:
@@ -226,6 +228,7 @@ class _Push:
         return False
 
     def _key(self, there: CanvasSubmission) -> str:
+        """Return the key under which the gradebook remembers what was posted for a user."""
         return f"{self._canvas.path}/submissions/{there.user_id}"
 
 
