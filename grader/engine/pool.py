@@ -184,7 +184,7 @@ class Engine:
         return judges.carry_out((key, examiner.examine(_as_job(job))) for key, job in work)
 
     def run[T](self, assignment: Assignment, task: Task[T]) -> T:
-        """Call `task(suite)` in a fresh judge, and return its value."""
+        """Call `task(suite)` in a judge that is as new, and return its value."""
         return _only(self.run_all(assignment, [(None, task)]))
 
     def run_all[Key, T](

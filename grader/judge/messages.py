@@ -14,7 +14,7 @@ from grader.submission import Submission
 lazy from grader.judge.scoring import Miss
 lazy from grader.judge.suite import Suite
 
-# A function that a judge calls in a fresh fork. It and its value travel as pickles.
+# A function that a judge calls in a fork. It and its value travel as pickles.
 type Task[T] = Callable[[Suite], T]
 # Gets a result before the judging has ended, and whether its verdicts are final. They are not
 # before a second reading. They are before a run on the pretend GPU, which can only add notes.

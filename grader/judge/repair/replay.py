@@ -1,12 +1,12 @@
 """Turns most edits down without running a test, by making its failing calls again."""
 
-from collections.abc import Iterator
 from contextlib import suppress
 
 import msgspec
 
 from grader.feedback.difference import Difference, Mismatch, matches
 from grader.judge.calls import Calls, Interrupted, seed_for
+from grader.sandbox.guest.observing import leaves
 from grader.sandbox.host.process import Died
 from grader.sandbox.protocol import Call, Raised, Reply, Returned
 
@@ -85,13 +85,5 @@ class Replay:
         for number, outcome in enumerate(outcomes):
             with suppress(Interrupted):
                 value = self._calls.value(outcome) if isinstance(outcome, Returned) else None
-                held |= {(number, n): leaf for n, leaf in enumerate(_flattened(value))}
+                held |= {(number, n): leaf for n, leaf in enumerate(leaves(value))}
         return held
-
-
-def _flattened(value: object) -> Iterator[object]:
-    if isinstance(value, list | tuple | dict):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _flattened(item)
-    else:
-        yield value

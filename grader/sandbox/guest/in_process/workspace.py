@@ -2,7 +2,6 @@
 
 import linecache
 import os
-import random
 import sys
 import traceback
 from contextlib import suppress
@@ -10,15 +9,12 @@ from itertools import islice
 from pathlib import Path
 from types import ModuleType
 
-import numpy as np
-import torch
-
 from grader.course.assignment import Settings
 from grader.sandbox.guest.folder import as_module
 from grader.sandbox.guest.in_process import hypothesis_private
 from grader.sandbox.guest.in_process.importing import Importer
 from grader.sandbox.guest.rules import Rules
-from grader.sandbox.guest.runner import is_out_of_memory
+from grader.sandbox.guest.runner import is_out_of_memory, seed_all
 from grader.sandbox.in_process import WORK, Error, Run
 from grader.sandbox.protocol import Place, as_text
 
@@ -43,9 +39,7 @@ class Workspace:
         os.chdir(self.root)
         sys.path[:0] = map(str, (self.root, self.root / "src", self.root.parent / "site"))
         hypothesis_private.move_in(self.root, self.root.parent / "hypothesis")
-        random.seed(0)
-        np.random.seed(0)
-        torch.default_generator.manual_seed(0)
+        seed_all(0)
 
     def caches(self) -> dict[str, bytes]:
         """Return what this run has compiled or built that is the same for every student."""
