@@ -1,10 +1,10 @@
 """Grades the mutants, and looks for inputs on which those with full marks differ from the model."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
-from itertools import takewhile
+from itertools import batched
 from time import monotonic
 
 from grader.authoring.strength.mutants import Mutant, mutants
@@ -18,6 +18,7 @@ lazy from grader.judge.suite import Suite
 
 SECONDS = 120
 _SHARE_FOR_GRADING = 0.7
+_BATCH = 32  # mutants between two looks at the clock
 
 
 @dataclass(frozen=True)
@@ -41,35 +42,46 @@ def measure(engine: Engine, assignment: Assignment, seconds: float = SECONDS) ->
     engine.prove(assignment)  # or a broken suite would catch everything
     start, model = monotonic(), load_model(assignment)
     everything = mutants(assignment, model)
-    tried: list[Mutant] = []
-
-    def in_time() -> Iterator[Mutant]:
-        for mutant in takewhile(lambda _: monotonic() < limit, everything):
-            tried.append(mutant)
-            yield mutant
-
-    limit = start + seconds * _SHARE_FOR_GRADING
-    tasks = ((m, partial(_passes_own_cases, m.within(model), m.exercises)) for m in in_time())
-    passing = [m for m, passed in engine.run_all(assignment, tasks) if passed is True]
-    # A test of one exercise may call another, and `in_process` suites have not run yet.
-    results = engine.judge_all(assignment, ((m, m.within(model)) for m in passing))
-    survivors = [m for m, r in results if not isinstance(r, GraderFault) and r.score == r.max_score]
+    # The quick test knows only the first reading, which may not be enough for the model itself.
+    quick = engine.run(assignment, partial(_passes, model, tuple(assignment.exercises)))
+    tried, survivors = 0, list[Mutant]()
+    for batch in batched(everything, _BATCH, strict=False):
+        if monotonic() >= start + seconds * _SHARE_FOR_GRADING:
+            break
+        tried += len(batch)
+        likely = _passing_own_cases(engine, assignment, model, batch) if quick else batch
+        survivors += _with_full_marks(engine, assignment, model, likely)
     deadline = max(start + seconds, monotonic() + seconds * (1 - _SHARE_FOR_GRADING) / 2)
     witnesses = _witnesses(engine, assignment, model, survivors, deadline)
     survivors.sort(key=lambda mutant: (mutant.file, mutant.line, everything.index(mutant)))
     return Strength(
-        len(tried) - len(survivors),
+        tried - len(survivors),
         tuple(Gap(mutant, witnesses[mutant]) for mutant in survivors if mutant in witnesses),
         tuple(mutant for mutant in survivors if mutant not in witnesses),
-        len(everything) - len(tried),
+        len(everything) - tried,
     )
 
 
-def _passes_own_cases(submission: Submission, exercises: tuple[str, ...], suite: Suite) -> bool:
+def _passing_own_cases(
+    engine: Engine, assignment: Assignment, model: Submission, chosen: Iterable[Mutant]
+) -> list[Mutant]:
+    tasks = ((m, partial(_passes, m.within(model), m.exercises)) for m in chosen)
+    return [mutant for mutant, passed in engine.run_all(assignment, tasks) if passed is True]
+
+
+def _passes(submission: Submission, exercises: tuple[str, ...], suite: Suite) -> bool:
     """Return whether the exercises' cases pass. It stops at a failure, and explains none."""
     cases = (case for case in suite.cases if case.test.exercise in exercises)
     with suite.sandbox(submission) as sandbox:
         return all(suite.passes(case, sandbox) for case in cases)
+
+
+def _with_full_marks(
+    engine: Engine, assignment: Assignment, model: Submission, chosen: Iterable[Mutant]
+) -> list[Mutant]:
+    """Grade them whole, since a test of one exercise may call another."""
+    results = engine.judge_all(assignment, ((m, m.within(model)) for m in chosen))
+    return [m for m, r in results if not isinstance(r, GraderFault) and r.score == r.max_score]
 
 
 def _witnesses(
