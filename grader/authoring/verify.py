@@ -115,7 +115,8 @@ class _Verifier:
 
     def _model_jobs(self) -> Iterator[tuple[Check, Job]]:
         # In place, it counts even where the stub is the same, so that the stub gets the blame.
-        model = replace(load_model(self._assignment), in_place=True)
+        # An `in_process` exercise needs the stub, to tell an answer that is only a variable.
+        model = replace(load_model(self._assignment), in_place=bool(self._judged))
         for seed in SEEDS:
             yield partial(self._full_marks, None), Job(model, seed=seed, simulate=not seed)
 
@@ -149,6 +150,12 @@ class _Verifier:
                 culprit = self._test_at(test)
                 if failure.kind == "skipped":
                     yield Problem(f"{culprit} skips, so nobody earns its points. Remove the skip.")
+                    continue
+                if failure.kind == "missing" and not known:
+                    yield Problem(
+                        f"{model}:1: {exercise.name} is unanswered in the model solution, or "
+                        "the same as in the stub. Put the answer there, and only there."
+                    )
                     continue
                 detail = failure.detail.partition("\n")[0]
                 yield Problem(

@@ -176,3 +176,9 @@ def test_it_passes_verify_and_gives_nbgraders_points_to_filled_in_notebooks(tmp_
     }
     checked = grader("check", "ps1", "--file", "../submitted/right/ps1/ps1.ipynb", cwd=copy)
     assert (checked.returncode, "8/8" in checked.stdout) == (0, True), checked.stdout
+
+
+def test_a_notebook_whose_answers_are_all_variables_passes_verify(tmp_path):
+    converted(tmp_path, [answer("a", "total = 2 + 3"), checks("t", 1, "assert total == 5")])
+    run = grader("verify", cwd=tmp_path / "course")
+    assert run.stdout.startswith("ok     ps1"), run.stdout + run.stderr

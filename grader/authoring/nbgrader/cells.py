@@ -83,7 +83,10 @@ def read_cells(path: Path) -> list[Cell]:
         if cell.cell_type != "raw"
     ]
     if not any(cell.role == "test" for cell in cells):
-        raise Refused(f"{path} has no nbgrader test cell. Name a notebook from nbgrader's source/.")
+        raise Refused(
+            f"{path} has no nbgrader test cell, and an assignment needs one. Name a notebook from "
+            "nbgrader's source/ that has autograder tests."
+        )
     answers = [cell for cell in cells if cell.role == "answer" and cell.code]
     unanswered = re.compile(r"# YOUR CODE HERE\s+raise NotImplementedError")
     if answers and all(unanswered.search(cell.text("SOLUTION")) for cell in answers):

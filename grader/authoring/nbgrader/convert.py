@@ -53,6 +53,7 @@ class _Conversion:
         self.exercises: dict[str, dict[str, Any]] = {}
         self.questions: dict[str, dict[str, Any]] = {}
         self._question_of: dict[Cell, str] = {}
+        self._obstacles: dict[int, str] = {}  # of the test cells that became questions
 
         self._flow = Flow(s for cell in self._cells if cell.code for s in self._read(cell))
         self._in_module = self._module_statements()
@@ -65,8 +66,8 @@ class _Conversion:
             if cell.role == "test":
                 self._add_test(cell)
         if not self.exercises:
-            reasons = " ".join(f"Cell {number}: {text}" for number, text in self.notes)
-            raise Refused(f"No test cell of {notebook} could be carried over. {reasons}")
+            reasons = "".join(f"\n  Cell {n}: {text}" for n, text in self._obstacles.items())
+            raise Refused(f"No test cell of {notebook} could be carried over.{reasons}")
         self._in_module = self._with_helpers()
         self._add_modules()
         self._add("assignments", "README.md", "\n\n".join(filter(None, self._handout())) + "\n")
@@ -129,6 +130,7 @@ class _Conversion:
         )
         if obstacle := self._obstacle(cell, whole):
             self._note(cell, f"{obstacle} Its points are now a question, to be marked by hand.")
+            self._obstacles[cell.number] = obstacle
             self._add_question(cell)
             return
         if marker := _OTHER_MARKER.search(cell.text(None)):
