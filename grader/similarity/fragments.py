@@ -87,10 +87,12 @@ class _Names:
 
 
 def _statements_within(nodes: Iterable[ast.AST]) -> Iterator[ast.AST]:
-    for node in nodes:
+    """Yield them and those inside, without recursion: a chain of `elif` can be very deep."""
+    found = list(nodes)
+    for node in found:
         yield node
         for field in ("body", "handlers", "orelse"):
-            yield from _statements_within(getattr(node, field, ()))
+            found += getattr(node, field, ())
 
 
 def _members(definition: ast.ClassDef) -> Iterator[str]:

@@ -170,3 +170,9 @@ def test_without_a_gradebook_the_command_says_what_to_do(graded):
     run = grader("similar", "1", cwd=graded)
     assert run.returncode == 2
     assert "no gradebook" in run.stderr
+
+
+def test_a_long_chain_of_elif_does_not_stop_the_search():
+    branches = "".join(f"elif x == {n}: y = {n}\n" for n in range(1500))
+    chain = Submission.of("a.py", f"{ORIGINAL}\nif x: y = 0\n{branches}")
+    assert fragments(chain.sources) >= fragments(Submission.of("a.py", ORIGINAL).sources)
