@@ -20,7 +20,7 @@ def worst(statuses: Iterable[Status]) -> Status:
 
 @lru_cache(maxsize=4096)
 def rounded(points: Fraction | Decimal) -> Decimal:
-    """The only rounding of points: to hundredths, halves up. It prints as 7.5 or 100."""
+    """Round to hundredths, halves up, as nothing else does. It prints as 7.5 or 100."""
     return Decimal(floor(Fraction(points) * 100 + Fraction(1, 2))) / 100
 
 
@@ -146,7 +146,7 @@ class ExerciseResult(Struct, frozen=True):
     printed: str = ""  # in public cases that passed, if the job asked for it
 
     def failures(self) -> list[tuple[TestResult, Failure]]:
-        """One failure for each reason, recognised mistakes first."""
+        """Return one failure for each reason, recognised mistakes first."""
         found = [(test, test.failure) for test in self.tests if test.failure]
         found.sort(key=lambda pair: (pair[0].hidden, not pair[1].diagnosis))
         distinct: dict[str, tuple[TestResult, Failure]] = {}
@@ -184,7 +184,7 @@ class Result(Struct, frozen=True):
         return all(exercise.status == "passed" for exercise in self.exercises)
 
     def for_student(self) -> Result:
-        """The result with only the label and status of each hidden test."""
+        """Return the result with only the label and status of each hidden test."""
 
         def redacted(exercise: ExerciseResult) -> ExerciseResult:
             tests = (replace(t, failure=None) if t.hidden else t for t in exercise.tests)

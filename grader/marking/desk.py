@@ -40,7 +40,11 @@ class Desk:
     def student(self, alias: str) -> Grade:
         if grade := self._grades.find(alias):
             return grade
-        raise Refused(f"No one student has the id {alias!r}.")
+        padded = [id for id in self.rows if alias and id.lstrip("0") == alias]
+        advice = (
+            f" If a spreadsheet dropped the zeros of {padded[0]}, put them back." if padded else ""
+        )
+        raise Refused(f"No one student has the id {alias!r}.{advice}")
 
     def partners(self, grade: Grade) -> list[Grade]:
         """Return all who share a student's hand-in, the student included."""

@@ -22,7 +22,7 @@ class Watcher:
     """Yields the work as it is now, then after each save; or else why it cannot be read."""
 
     def __init__(self, assignment: Assignment, file: Path | None, reports: list[Path]) -> None:
-        """`reports` are written by each check, and so are no change to the work."""
+        """Follow the work, and ignore the `reports` that each check writes."""
         self._assignment, self._file, self._reports = assignment, file, reports
         self._files = [file] if file else []
         self._latest: object = None

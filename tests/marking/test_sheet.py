@@ -192,3 +192,10 @@ def test_marks_travel_between_two_copies_of_a_gradebook(assignment, tmp_path):
     [comment] = grade(assignment, "bo").marked.comments
     assert (comment.author, comment.value.line, comment.value.text) == ("bob", line, "=x², not 2x")
     assert "has changed" in warnings(grade(assignment, "di"))
+
+
+def test_an_id_that_lost_its_zeros_is_refused_with_the_cause(tmp_path):
+    assignment = make_class(tmp_path, {"00417": "They add up."}, "id,name\n00417,Jan Doe\n")
+    with pytest.raises(RefusedRows) as refused:
+        bring(assignment, "417,why,5,\n")
+    assert "dropped the zeros of 00417" in refused.value.rows[0]
