@@ -1,12 +1,12 @@
 """Reads a CSV file as spreadsheets and people save it."""
 
-import csv
 import io
-import json
 import re
 import unicodedata
 from collections.abc import Container
 from pathlib import Path
+lazy import csv
+lazy import json
 
 from msgspec import Struct
 

@@ -5,7 +5,6 @@ import os
 import re
 import stat
 import unicodedata
-import zipfile
 from collections import deque
 from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import contextmanager
@@ -18,12 +17,13 @@ lazy import gzip
 lazy import lzma
 lazy import tarfile
 lazy import tempfile
+lazy import zipfile
 
 from msgspec.structs import replace
 lazy from charset_normalizer import from_bytes
 
 from grader.errors import Refused
-from grader.lms.entry import UNREADABLE, Entry, Hazard
+from grader.lms.entry import Entry, Hazard, read_errors
 
 MAX_DOWNLOAD_ENTRIES = 500_000
 MAX_DOWNLOAD_TAR_BYTES = 16 * 2**30
@@ -133,7 +133,7 @@ def unpack(
                         raise Refused(f"{name} expands past the limit of {max_bytes >> 20:,} MB.")
             plain = spare
         return _untar(plain, name, max_entries)
-    except UNREADABLE as error:
+    except read_errors() as error:
         raise Refused(f"{name} is damaged, or is not a tar archive: {error}.") from None
 
 
@@ -164,7 +164,7 @@ def unzip(file: io.FileIO | io.BytesIO, name: str, max_entries: int) -> tuple[li
         archive = zipfile.ZipFile(guarded)
     except OverflowError:
         raise _too_many(name, max_entries) from None
-    except UNREADABLE as error:
+    except read_errors() as error:
         raise Refused(f"{name} is damaged, or is not a zip: {error}.") from None
     guarded.max_entries = None
     entries = []

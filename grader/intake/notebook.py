@@ -1,10 +1,10 @@
 """Reads a notebook's file: its cells, and the files that they write."""
 
-import json
 import posixpath
 import re
 from collections.abc import Iterator
-from urllib.parse import unquote
+lazy import json
+lazy from urllib.parse import unquote
 
 import msgspec
 from msgspec import Struct

@@ -1,24 +1,25 @@
 """A file of a download or a folder, not read yet."""
 
 import io
-import lzma
-import tarfile
-import zipfile
-import zlib
 from collections.abc import Callable
 from enum import StrEnum
 from functools import partial
 from typing import IO
+lazy import lzma
+lazy import tarfile
+lazy import zipfile
+lazy import zlib
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from grader.errors import Refused
 
-UNREADABLE = (
-    *(zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError),
-    *(EOFError, ValueError, RuntimeError, OSError),
-)
+
+def read_errors() -> tuple[type[Exception], ...]:
+    """Return what a damaged file raises. As a function, it imports nothing until one does."""
+    archives = zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError
+    return *archives, EOFError, ValueError, RuntimeError, OSError
 
 
 class Hazard(StrEnum):
@@ -62,7 +63,7 @@ class Entry(Struct, frozen=True):
                 while left and (chunk := file.read(min(left, 2**20))):
                     chunks.append(chunk)
                     left -= len(chunk)
-        except UNREADABLE as error:
+        except read_errors() as error:
             raise Refused(f"{self.name} cannot be read: {error}.") from None
         return b"".join(chunks)
 
