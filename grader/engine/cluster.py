@@ -5,9 +5,9 @@ import secrets
 import shutil
 import tempfile
 import threading
+import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import islice
 from pathlib import Path
 from typing import Any, Self
 
@@ -23,7 +23,7 @@ from grader.judge.messages import Info
 from grader.result import Result
 from grader.submission import Submission
 
-BACKLOG = 1000  # submissions on the cluster at a time
+_BACKLOG, _BACKLOG_BYTES = 1000, 2**30  # of submissions on the cluster at a time
 _MUST_AGREE = ("grader", "torch")
 _engines: dict[int, tuple[str, Engine, Assignment]] = {}  # on a worker: by thread, with the token
 
@@ -93,21 +93,27 @@ class Cluster:
         self, assignment: Assignment, work: Iterable[tuple[Key, Submission]]
     ) -> Iterator[tuple[Key, Result | GraderFault]]:
         pending = iter(work)
-        keys: dict[Any, Key] = {}
+        sent: dict[Any, tuple[Key, int]] = {}  # each with its size
         finished = distributed.as_completed(loop=self._client.loop)
 
-        def submit(count: int) -> None:
-            for key, submission in islice(pending, count):
-                keys[future := self._submit(assignment, submission)] = key
+        def top_up() -> None:
+            room = _BACKLOG_BYTES - sum(size for _, size in sent.values())
+            while len(sent) < _BACKLOG and room > 0 and (entry := next(pending, None)):
+                key, submission = entry
+                size = sum(map(len, submission.files.values()))
+                sent[future := self._submit(assignment, submission)] = key, size
                 finished.add(future)
+                room -= size
 
-        submit(BACKLOG)
+        top_up()
         for future in finished:
-            yield keys.pop(future), _outcome(future)
-            submit(1)
+            yield sent.pop(future)[0], _outcome(future)
+            top_up()
 
     def _submit(self, assignment: Assignment, work: Submission | None) -> Any:
-        return self._client.submit(_work, self.prepare(assignment), work, pure=False, retries=2)
+        with warnings.catch_warnings():  # a checkpoint has no other way to a worker
+            warnings.filterwarnings("ignore", "Sending large graph")
+            return self._client.submit(_work, self.prepare(assignment), work, pure=False, retries=2)
 
 
 def _same(copy: _Copy) -> _Copy:
