@@ -92,8 +92,8 @@ class _Verifier:
         if len(self._judged) == len(self._assignment.exercises):
             return
         for review in self._engine.run(self._assignment, in_process.review):
-            if review.passed_by_stub:
-                yield f"{review.exercise}: the stub passes {', '.join(review.passed_by_stub)}."
+            if names := ", ".join(dict.fromkeys(review.passed_by_stub)):
+                yield f"{review.exercise}: the stub passes {names}."
             for case in review.not_counted:
                 yield f"{review.exercise}: the model does not pass {case}, so it does not count."
 

@@ -1,10 +1,10 @@
 """Speaks to GitHub Actions, and does nothing anywhere else."""
 
 import os
-import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+lazy import secrets
 
 from grader.course import Assignment
 from grader.result import Result

@@ -1,7 +1,6 @@
 """Commands that take a course to students, and their work back."""
 
 from contextlib import suppress
-from decimal import Decimal
 from functools import partial
 from pathlib import Path
 
@@ -18,7 +17,6 @@ lazy from grader.errors import Refused
 lazy from grader.publish import release as releasing
 lazy from grader.publish.gradescope import build
 lazy from grader.reports.text import counted, printable
-lazy from grader.result import rounded
 lazy from grader.staff import fetch as fetching
 lazy from grader.student import submit as submitting
 lazy from grader.student.choosing import choose
@@ -120,9 +118,7 @@ def gradescope(
     build(assignment, out, minutes, memory_mb, partial(print_verdict, found))
     print(printable(f"Wrote {out}."), end=" ")
     print("It holds the solution and the hidden tests: give it only to Gradescope.")
-    points = rounded(
-        sum((exercise.points for exercise in assignment.exercises.values()), Decimal())
-    )
+    points = assignment.exercise_points
     print(f"There, set {points} points, {minutes} minutes, and at least {memory_mb} MB of memory.")
     if assignment.questions:
         print(f"Enable manual grading too, for {', '.join(assignment.questions)}.")

@@ -90,7 +90,7 @@ def students(desk: Desk) -> list[dict[str, object]]:
             "name": printable(grade.name),
             "words": html.search_words(grade),
             "score": grade.status if grade.score is None else grade.score,
-            "flagged": any(note.warning for note in grade.notes),
+            "flagged": grade.flagged,
             "mistakes": [f"{name}: {reason}" for name, reason in _mistakes(grade).items()],
         }
         for grade in desk.grades().rows

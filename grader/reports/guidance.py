@@ -9,7 +9,7 @@ from rich.text import Text
 from grader.course import Assignment
 from grader.reports.screen import Screen, plain
 from grader.reports.terminal import Commands
-from grader.result import Repair, Status, rounded
+from grader.result import Repair, Status
 
 _SUBJECT_COLUMN = 15
 
@@ -67,7 +67,7 @@ def _how_far(standing: Standing) -> str:
         return "see below"
     if standing.score is None:
         return f"{standing.begun} of {len(exercises)} begun" if standing.begun else "not begun"
-    most = rounded(sum((exercise.points for exercise in exercises), Decimal()))
+    most = standing.assignment.exercise_points
     words = f"{standing.passed} of {len(exercises)} passed, {standing.score}/{most}"
     return f"{words}, edited since" if standing.edited else words
 

@@ -129,6 +129,10 @@ def test_a_file_that_only_hidden_tests_use_stays_with_the_staff(tmp_path):
         ([answer("a", "### END SOLUTION"), WORKS], "cell 1: 'END SOLUTION' is out of place"),
         ([answer("a", "# YOUR CODE HERE\nraise NotImplementedError()"), WORKS], "a released copy"),
         ([DOUBLE, checks("t", 1, "@assert true")], "No test cell"),
+        (
+            [DOUBLE, checks("t", 1, "if 1:\n # BEGIN HIDDEN TESTS\n f()\n # END HIDDEN TESTS")],
+            "cell 2: without its hidden tests",
+        ),
     ],
 )
 def test_a_refusal_names_the_cause_and_writes_nothing(tmp_path, cells, says):

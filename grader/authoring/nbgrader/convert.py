@@ -19,7 +19,7 @@ from msgspec import Struct
 from grader.authoring import scaffold
 from grader.authoring.nbgrader.cells import Cell, read_cells
 from grader.authoring.nbgrader.statements import Flow, Statement, statements_of
-from grader.authoring.nbgrader.stubs import joined, stub
+from grader.authoring.nbgrader.stubs import joined, parses, stub
 from grader.authoring.nbgrader.tests import CellTest, rebound
 from grader.course import Assignment, Course, written
 from grader.course.files import tree
@@ -133,6 +133,11 @@ class _Conversion:
             self._obstacles[cell.number] = obstacle
             self._add_question(cell)
             return
+        if not parses(cell.text(None)):
+            raise Refused(
+                f"{self._notebook}, cell {cell.number}: without its hidden tests it is not Python. "
+                "Put `pass` in the block that they leave empty, or hide all of that block."
+            )
         if marker := _OTHER_MARKER.search(cell.text(None)):
             self._note(cell, f"{marker[0].strip()!r} hides nothing here, so all of it is public.")
         name = self._exercise_name(cell, whole.answers)

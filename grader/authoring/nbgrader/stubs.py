@@ -80,12 +80,12 @@ def _with_blanks(statement: Statement) -> str:
                 number, indent = code[0][0], re.findall(r"^\s*", code[0][1])[0]
                 inside = any(f.lineno < number <= (f.end_lineno or 0) for f in functions)
                 lines += [indent + _PROMPT, *[indent + (_RAISE if inside else "pass")] * fills]
-        if _parses(text := "\n".join(lines).strip("\n")):
+        if parses(text := "\n".join(lines).strip("\n")):
             return text
     return _outline(statement.node) if isinstance(statement.node, Definition) else _PROMPT
 
 
-def _parses(text: str) -> bool:
+def parses(text: str) -> bool:
     try:
         ast.parse(text)
     except SyntaxError:
