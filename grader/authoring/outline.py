@@ -1,7 +1,8 @@
 """The checks of `verify` that run nothing: files that are missing, and a stub unlike its model."""
 
 import ast
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 
 from grader.authoring.answers import judged_exercises
 from grader.authoring.definitions import Function, members, parse
@@ -35,6 +36,18 @@ def missing_files(assignment: Assignment) -> Iterator[str]:
                     f"{settings}:{line}: {key} lists {pattern!r}, and there is no such file. "
                     f"{fix}, or correct the name. {did_you_mean(pattern, present)}"
                 ).rstrip()
+
+
+def unused_test_files(assignment: Assignment, places: Iterable[str]) -> Iterator[str]:
+    """Yield a note for each hidden test file that holds none of the tests at `places`."""
+    used = {assignment.root / place.rpartition(":")[0] for place in places}
+    public = {path.read_bytes() for path in assignment.folder.rglob("test_*.py")}
+    staff = {p: p.read_bytes() for p in tree(assignment.staff_folder).values() if p.suffix == ".py"}
+    for path, code in staff.items():
+        if path.match("test_*.py") and b"def test" in code and path not in used:
+            imports = re.compile(rb"(from|import) [\w.]*\b%s\b" % re.escape(path.stem.encode()))
+            if code not in public and not any(map(imports.search, staff.values())):
+                yield f"no exercise counts a test of {path}."
 
 
 def unlike_definitions(assignment: Assignment) -> Iterator[str]:

@@ -89,6 +89,7 @@ class _Verifier:
         return Verdict(assignment.id, problems, tuple(self._notes()), counts, self._info.devices)
 
     def _notes(self) -> Iterator[str]:
+        yield from outline.unused_test_files(self._assignment, (t.where for t in self._info.tests))
         if len(self._judged) == len(self._assignment.exercises):
             return
         for review in self._engine.run(self._assignment, in_process.review):

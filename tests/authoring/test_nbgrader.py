@@ -186,3 +186,11 @@ def test_a_notebook_whose_answers_are_all_variables_passes_verify(tmp_path):
     converted(tmp_path, [answer("a", "total = 2 + 3"), checks("t", 1, "assert total == 5")])
     run = grader("verify", cwd=tmp_path / "course")
     assert run.stdout.startswith("ok     ps1"), run.stdout + run.stderr
+
+
+def test_verify_names_a_hidden_test_file_that_nothing_runs(tmp_path):
+    hidden = checks("t", 1, "# BEGIN HIDDEN TESTS\nassert double(3) == 6\n# END HIDDEN TESTS")
+    converted(tmp_path, [DOUBLE, WORKS, hidden])
+    course = write(tmp_path / "course", {"solutions/ps1/tests/test_more.py": "def test_a(): pass"})
+    notes = grader("verify", cwd=course).stdout.splitlines()[1:]
+    assert notes == ["  note: no exercise counts a test of solutions/ps1/tests/test_more.py."]
