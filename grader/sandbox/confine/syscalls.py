@@ -38,9 +38,11 @@ _IGNORED = """
 _UNSUPPORTED = "listxattr llistxattr flistxattr getxattr lgetxattr fgetxattr"
 # The driver binds a local socket of its own. With no `connect`, it reaches nobody.
 _FOR_CUDA = """
-    ioctl mmap bind listen setsockopt getsockopt memfd_create mlock munlock mbind set_mempolicy
+    mmap bind listen setsockopt getsockopt memfd_create mlock munlock mbind set_mempolicy
     sched_get_priority_max sched_get_priority_min
 """
+# The second byte of an ioctl request names its driver: NVIDIA's two, and that of WSL.
+_GPU_DRIVERS = (ord("F"), 0, ord("G"))
 _CLONE_THREAD = 0x10000
 _MAP_GROWSDOWN = 0x100
 _PR_SET_NAME = 15
@@ -77,14 +79,16 @@ def program(cuda: bool) -> bytes:
     for command in (fcntl.F_GETFD, fcntl.F_SETFD, fcntl.F_GETFL, fcntl.F_DUPFD_CLOEXEC):
         allow("fcntl", 1, command)
     allow("fcntl", 1, fcntl.F_SETFL, 2**32 - 1, seccomp.Arg(2, seccomp.MASKED_EQ, os.O_ASYNC, 0))
+    for request in (termios.FIOCLEX, termios.FIONCLEX, termios.FIONBIO):
+        allow("ioctl", 1, request)
     if cuda:
         add(seccomp.ALLOW, _FOR_CUDA)
+        for driver in _GPU_DRIVERS:
+            allow("ioctl", 1, driver << 8, 0xFF00)
         # It looks for the socket of an MPS daemon, and this is the answer where none runs.
         add(seccomp.ERRNO(errno.ENOENT), "connect")
         allow("socket", 0, socket.AF_UNIX, 2**32 - 1, _type_is(socket.SOCK_SEQPACKET))
     else:
-        for request in (termios.FIOCLEX, termios.FIONCLEX, termios.FIONBIO):
-            allow("ioctl", 1, request)
         # Shared anonymous memory and stacks escape RLIMIT_DATA.
         allow("mmap", 3, 0, mmap.MAP_SHARED | _MAP_GROWSDOWN)
         allow("mmap", 3, 0, mmap.MAP_ANONYMOUS | _MAP_GROWSDOWN)
