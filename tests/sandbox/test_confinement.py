@@ -57,6 +57,18 @@ def test_none_works_for_this_user(root):
     assert what_worked(root) == set()
 
 
+def test_under_the_rules_for_cuda_only_shared_memory_works(root, tmp_path, monkeypatch):
+    as_if_on_cuda = """
+        from msgspec.structs import replace
+        from grader.sandbox.confine.plan import Plan
+        apply = Plan.apply
+        Plan.apply = lambda self, start, number: apply(self, replace(start, device="cuda"), number)
+        """
+    write(tmp_path, {"sitecustomize.py": as_if_on_cuda})
+    monkeypatch.setenv("PYTHONPATH", f"{tmp_path}:{REPO}")
+    assert what_worked(root) == {"shared_memory"}
+
+
 def test_the_rules_for_cuda_let_only_a_gpu_drivers_requests_through():
     script = """if True:
         import ctypes, fcntl, os, socket, struct
