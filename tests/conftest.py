@@ -1,6 +1,10 @@
 import os
 import signal
 
+import pytest
+
+pytest.register_assert_rewrite("browsing")
+
 # The command words its output for make and for Actions, and the tests may run under either.
 _OUTER = ("MAKE", "MFLAGS", "ASSIGN", "EXERCISE", "FILE", "DEVICE", "GITHUB_")
 for name in [name for name in os.environ if name.startswith(_OUTER)]:

@@ -142,7 +142,8 @@ class Comparison:
         for path in paths:
             ours, theirs = (_nodes(side.program(path)) for side in (self._work, self._original))
             if not self._stubs:
-                ours = [node for node in ours if isinstance(node, Definition | Broken)]
+                answers = Definition | Broken | ast.Assign | ast.AnnAssign
+                ours = [node for node in ours if isinstance(node, answers)]
             if not _same(ours, theirs) and (self._stubs or not _all_placeholders(ours)):
                 return True
         return False

@@ -1,13 +1,13 @@
 """Commands to suggest, in the form in which the student can type them."""
 
-import json
 import os
 import shlex
-import shutil
 import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
+lazy import json
+lazy import shutil
 
 
 @dataclass(frozen=True)
