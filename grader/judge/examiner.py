@@ -103,8 +103,13 @@ class Examiner:
         on_cuda = Findings()
         try:
             for sitting in sittings:
-                task = methodcaller("sit", replace(sitting, device="cuda", graded=graded))
-                _add(on_cuda, (yield Step(task, on_gpu=True)))
+                rest = replace(sitting, device="cuda", graded=graded)
+                while True:
+                    more: Findings = yield Step(methodcaller("sit", rest), on_gpu=True)
+                    _add(on_cuda, more)
+                    if not more.go_on_at:
+                        break
+                    rest = replace(rest, first=more.go_on_at)
         except GraderFault:
             if graded:
                 raise

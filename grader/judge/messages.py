@@ -73,6 +73,7 @@ class Sitting(Struct, frozen=True):
     reading: Reading
     deadline: float  # of time.monotonic()
     graded: bool  # failures of tests that take `device` cost points on this one
+    first: int = 0  # of the cases; an earlier judge ran those before it
 
 
 class Findings(Struct):
@@ -85,3 +86,4 @@ class Findings(Struct):
     read_whole: bool = False  # that reading ran to its end
     remarks: list[Remark] = []  # on loading; they become notes once the points are known
     printed: dict[str, str] = {}
+    go_on_at: int = 0  # the case that needs a new judge, since this one's CUDA context is spoiled

@@ -10,6 +10,7 @@ import torch
 from msgspec.structs import replace
 
 from grader.course import Assignment
+from grader.errors import GraderFault
 from grader.feedback.difference import Mismatch
 from grader.judge import loading, pytest_private
 from grader.judge.calls import Calls, Interrupted, StudentError
@@ -21,7 +22,7 @@ from grader.judge.shortcut import shortcut
 from grader.judge.state import SuiteState
 from grader.judge.verdicts import miss_for
 from grader.result import Failure
-from grader.sandbox.guest import simulation
+from grader.sandbox.guest import gpu, simulation
 from grader.sandbox.host.process import Died
 from grader.sandbox.host.sandbox import Sandbox
 from grader.sandbox.host.supply import Supply
@@ -156,7 +157,13 @@ class Suite:
             answers, found.loaded = {}, False
             decided = dict.fromkeys(names, loading.unloadable(death, sandbox, assignment))
         self._any_failed |= any(decided.values())
-        for case in cases:
+        for number, case in enumerate(cases[sitting.first :], sitting.first):
+            # A test can fail a kernel of its own, by using a wrong result as an index.
+            if sitting.device == "cuda" and gpu.is_spoiled():
+                if number == sitting.first:  # as in a spawned judge, which is not replaced
+                    raise GraderFault("A kernel has failed in the judge, which cannot go on.")
+                found.go_on_at = number
+                return
             exercise = case.test.exercise
             miss = decided[exercise] or (_OUT_OF_TIME if sandbox.overdue else None)
             if miss and case.test in found.misses:

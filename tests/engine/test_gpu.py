@@ -19,6 +19,8 @@ from grader.sandbox.host.environment import clean_environment
 
 pytestmark = pytest.mark.skipif(torch.cuda.is_available(), reason="it pretends to have a GPU")
 
+TOML = "assignments/lab/assignment.toml"
+ON_CUDA = '        devices = ["cuda"]' + FILES[TOML]
 # torch says that there is a GPU, which then cannot be used.
 BROKEN_GPU = {
     "pretend/sitecustomize.py": """
@@ -31,8 +33,35 @@ BROKEN_GPU = {
         """,
     "class/a.py": body("return x[index]"),
 }
+# It can be used, by tests that make no tensor there. A "kernel" fails for the rest of its process.
+IDLE_GPU = """
+        if "grader.engine.root" in sys.orig_argv[-1]:
+            from grader.sandbox.guest import gpu
+            def synchronize():
+                if hasattr(torch, "failed_kernel"):
+                    raise RuntimeError("device-side assert triggered")
+            torch.cuda.synchronize = synchronize
+            torch.cuda.init = gpu.start = lambda: None
+        """
+TRUSTING_SUITE = """
+    import pytest
+    import torch
 
+    @pytest.mark.exercise("first")
+    def test_first(student, device):
+        if student.first(1) > 2 and device.type == "cuda":
+            torch.failed_kernel = True
+        torch.cuda.synchronize()
 
+    @pytest.mark.exercise("pick")
+    def test_pick(student, device):
+        assert student.pick([4, 5], 1) == 5
+        torch.cuda.synchronize()
+
+    @pytest.mark.exercise("last")
+    def test_last(student, device):
+        assert student.last(abs, -1) == (2 if device.type == "cpu" else student.first(1))
+    """
 TIMED = """
     import time
 
@@ -58,10 +87,23 @@ def test_trouble_on_the_gpu_never_loses_the_cpus_result(tmp_path):
 
 
 def test_where_the_gpu_counts_its_trouble_is_nobodys_zero(tmp_path):
-    toml = "assignments/lab/assignment.toml"
-    write(tmp_path, FILES | BROKEN_GPU | {toml: '        devices = ["cuda"]' + FILES[toml]})
+    write(tmp_path, FILES | BROKEN_GPU | {TOML: ON_CUDA})
     assert run(tmp_path, "grade", "lab", "class").returncode == 3
     assert not results_in(tmp_path / "grades/lab")
+
+
+def test_a_kernel_that_fails_in_the_judge_costs_only_its_case(tmp_path):
+    files = FILES | BROKEN_GPU | {"assignments/lab/test_public.py": TRUSTING_SUITE}
+    del files["solutions/lab/test_hidden.py"]
+    files[TOML] = ON_CUDA
+    files["pretend/sitecustomize.py"] += IDLE_GPU
+    files["class/b.py"] = files["class/a.py"].replace("x + x", "x + 99")
+    done = run(write(tmp_path, files), "grade", "lab", "class")
+    assert done.returncode == 0, done.stderr
+    results = results_in(tmp_path / "grades/lab")
+    assert scores(results["a"]) == FULL
+    # `last` fails on CUDA by itself, which shows that the later cases do run.
+    assert scores(results["b"]) == {"first": 0, "pick": 10, "last": 0}
 
 
 def test_cuda_finishes_when_no_test_takes_a_device(tmp_path):

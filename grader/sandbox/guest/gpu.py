@@ -1,4 +1,4 @@
-"""Looks after a sandbox's CUDA context."""
+"""Looks after a process's CUDA context."""
 
 import torch
 
