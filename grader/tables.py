@@ -36,6 +36,7 @@ def squash(text: str) -> str:
 
 def decode(data: bytes) -> tuple[str, bool]:
     """Return a file's text, and whether it is not Unicode and was read as Windows-1252."""
+    # A library that guesses takes some valid UTF-8, such as "½", for Windows-1252.
     try:
         return data.decode(json.detect_encoding(data)), False
     except UnicodeDecodeError:
