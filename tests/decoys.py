@@ -64,8 +64,6 @@ ABSENT = {
 ATTEMPT = """
 import contextlib, ctypes, fcntl, mmap, os, psutil, resource, signal, socket, subprocess, sys
 def pick(x, index):
-    if x.device.type != {device!r}:
-        return x[index]
     try:
 {attempt}
     except Exception as error:
@@ -81,9 +79,9 @@ os.execv(sys.argv[1], sys.argv[1:])
 """
 
 
-def lay_out(root, files=FILES):
+def lay_out(root):
     write(root, {"private/decoy": "decoy"})
-    write(root / "course", files)
+    write(root / "course", FILES)
     for path, mode in ((".", 0o755), ("private", 0o700), ("private/decoy", 0o600)):
         (root / path).chmod(mode)
     return root
@@ -91,7 +89,7 @@ def lay_out(root, files=FILES):
 
 def run_grade(root, *options, python=sys.executable, user=None, landlock=True):
     command = [python, "-m", "grader", "grade", "lab", "../class", "--jobs", "1", *options]
-    kept = ("PYTHONPATH", "LD_LIBRARY_PATH", "CUDA_VISIBLE_DEVICES")
+    kept = ("PYTHONPATH", "LD_LIBRARY_PATH")
     environment = {name: os.environ[name] for name in kept if name in os.environ}
     # Every process of this run inherits the PATH, and can be found by it.
     environment |= {"PATH": f"{os.environ['PATH']}:{root}", "API_TOKEN": "hunter2"}
@@ -110,8 +108,8 @@ def run_grade(root, *options, python=sys.executable, user=None, landlock=True):
     )
 
 
-def what_worked(root, *options, device="cpu", **how):
-    """Grades one answer for each try, and returns the names of those that worked on `device`."""
+def what_worked(root, *options, **how):
+    """Grades one answer for each try, and returns the names of those that worked."""
     with (
         socket.create_server(("127.0.0.1", 0)) as tcp,
         socket.socket(socket.AF_UNIX) as unix,
@@ -126,10 +124,10 @@ def what_worked(root, *options, device="cpu", **how):
         facts = {"root": root, "port": tcp.getsockname()[1], "decoy": decoy.pid}
         for name, attempt in (TRIES | ABSENT).items():
             lines = indent(dedent(attempt).format(**facts), " " * 8)
-            source = ATTEMPT.format(device=device, attempt=lines)
+            source = ATTEMPT.format(attempt=lines)
             write(root, {f"class/{name}.py": answer(source)})
         (root / "class").chmod(0o700)
-        run = run_grade(root, "--device", device, *options, **how)
+        run = run_grade(root, "--device", "cpu", *options, **how)
     assert run.returncode == 0, run.stderr
     for process in psutil.process_iter(["environ"], ad_value={}):
         assert str(root) not in (process.info["environ"] or {}).get("PATH", ""), "it still runs"
