@@ -20,9 +20,11 @@ import torch
 from grader.course import Course
 from grader.result import rounded
 from grader.sandbox.guest import inputs
+from grader.sandbox.guest.observing import Batch, map_leaves
 from grader.sandbox.guest.runner import seed_all
 from grader.testing import diagnoses
 from grader.testing.compare import Compare
+from grader.testing.variations import copy_of
 
 
 def arguments(root: Path, id: str) -> list[str]:
@@ -103,13 +105,16 @@ class Plain:
 
     def call(self, target, /, *args, **kwargs):
         args, kwargs = copy.deepcopy((args, kwargs))
+        if isinstance(target, Batch):  # its calls share memory, which a deep copy would keep
+            target = Batch(target.first, map_leaves(copy_of, target.others))
+        target = copy.deepcopy(target)
         inputs.forget()
         start = time.process_time()
         if isinstance(target, str):
             inputs.unchanged((args, kwargs))
             result = _plain(getattr(self.module, target)(*args, **kwargs))
         else:
-            result = _plain(copy.deepcopy(target)(self.module, *args, **kwargs))
+            result = _plain(target(self.module, *args, **kwargs))
         self.own_work += time.process_time() - start
         assert not inputs.first_changed(), "an input changed"
         return result
