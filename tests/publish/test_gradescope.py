@@ -10,9 +10,10 @@ import zipfile
 from pathlib import Path
 
 import pytest
+from decoys import WITHOUT_LANDLOCK
 from lab import FILES, body, grade, scores
 from publishing import OFFLINE, lend_libraries, run
-from sandbox.test_confinement import WITHOUT_LANDLOCK, as_root, open_python  # noqa: F401
+from sandbox.test_confinement import as_root, open_python  # noqa: F401
 from support import grader, write
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="Gradescope runs Linux")
