@@ -74,8 +74,7 @@ def _run_forked(engine: Channel, suite: Suite, mirror: Mirror, imported: Path) -
     try:
         os.chdir(mirror.folder)
         gc.enable()
-        while True:
-            _reply(engine, partial(_call, engine.receive(), suite))
+        while _run_task(engine, suite):
             if not (len(sys.modules) == known and suite.is_as_new() and mirror.is_unchanged()):
                 break
     except EOFError:
@@ -102,18 +101,14 @@ def main() -> None:
     gc.enable()
     described = False
 
-    def run_task(suite: Suite, mirror: Mirror) -> None:
+    def run_one(suite: Suite, mirror: Mirror) -> None:
         nonlocal described
         if not described:
             _reply(engine, partial(_describe, suite))
             described = True
-        request = engine.receive()
-        while not request:  # the engine has nothing to do for now
-            supply.restock()
-            request = engine.receive()
-        _reply(engine, partial(_call, request, suite))
+        _run_task(engine, suite)
 
-    while _session(engine, brief, supply, run_task):
+    while _session(engine, brief, supply, run_one):
         pass
     os._exit(0)
 
@@ -157,16 +152,20 @@ def _describe(suite: Suite) -> Info:
     )
 
 
-def _call(request: bytes, suite: Suite) -> object:
-    return pickle.loads(request)(suite)
+def _run_task(engine: Channel, suite: Suite) -> bool:
+    """Wait for a task, and run it. Return whether it came to its end."""
+    while not (request := engine.receive()):  # the engine has nothing to do for now
+        suite.supply.restock()
+    return _reply(engine, lambda: pickle.loads(request)(suite))
 
 
-def _reply(engine: Channel, work: Callable[[], object]) -> None:
+def _reply(engine: Channel, work: Callable[[], object]) -> bool:
     try:
-        reply = pickle.dumps(work())
+        reply, ended = pickle.dumps(work()), True
     except BaseException as error:
-        reply = pickle.dumps(_as_fault(error))
+        reply, ended = pickle.dumps(_as_fault(error)), False
     engine.send_bytes(reply)
+    return ended
 
 
 def _send(engine: Channel, value: object) -> None:

@@ -174,8 +174,8 @@ class Judges:
         return self._spawn()
 
     def rest(self) -> None:
-        """Let spawned judges start their spare sandboxes, now that nobody is waiting."""
+        """Let the judges start their spare sandboxes, now that nobody is waiting."""
         for judge in self._judges:
-            if judge.child and judge.info and not self.busy:
+            if judge.info and not self.busy:
                 with suppress(EOFError):
                     judge.channel.send_bytes(b"")

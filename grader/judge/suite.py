@@ -49,7 +49,6 @@ class Suite:
         self._shortcuts = {case: shortcut(case.item, plugin) for case in cases}
         self._any_failed = False
         self._state: SuiteState | None = None
-        self._has_sat = False  # the latest task was a sitting on the CPU, and ran to its end
         limits = [
             assignment.limits.seconds,
             *(e.seconds or 0 for e in assignment.exercises.values()),
@@ -69,8 +68,8 @@ class Suite:
 
     def is_as_new(self) -> bool:
         """Return whether the latest task has left nothing that the next could notice."""
-        has_sat, self._has_sat, self._any_failed = self._has_sat, False, False
-        return has_sat and self._state is not None and self._state.is_unchanged()
+        self._any_failed = False
+        return bool(self._state and not torch.cuda.is_initialized() and self._state.is_unchanged())
 
     def open_calls(self, sandbox: Sandbox, exercise: str, seconds: float | None = None) -> Calls:
         """Return a way to call into a sandbox outside any test, under an exercise's rules."""
@@ -142,7 +141,6 @@ class Suite:
             lost = [name for name in sitting.exercises if name in failed]
             found.remarks = loading.remarks(sandbox, self.assignment)
             found.reread = loading.worth_rereading(sandbox, lost) if lost else []
-        self._has_sat = device == "cpu"
         return found
 
     def _misses(

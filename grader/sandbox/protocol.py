@@ -22,9 +22,8 @@ def as_text(text: str) -> str:
     return text[:TEXT_LIMIT].encode(errors="replace").decode()
 
 
-def with_room(limits: Limits, handed_in: int) -> Limits:
-    """Raise the limits by what it takes to receive and to store that many bytes of files."""
-    megabytes = handed_in >> 20
+def with_room(limits: Limits, megabytes: int) -> Limits:
+    """Raise the limits by what it takes to receive and to store that much of files."""
     memory, scratch = limits.memory_mb + 3 * megabytes, limits.scratch_mb + megabytes
     return replace(limits, memory_mb=memory, scratch_mb=scratch) if megabytes else limits
 
@@ -57,7 +56,7 @@ class Offer(Message, frozen=True):
 class Start(Message, frozen=True):
     device: str
     program: str  # "module:function", which is given the channel, the setup, the rules and device
-    handed_in: int = 0  # the bytes of the files that it will be sent
+    handed_in: int = 0  # the whole megabytes of the files that it will be sent
     preload: frozenset[str] = frozenset()  # what earlier sandboxes had to import
     scratch: str = ""
 

@@ -13,8 +13,10 @@ from msgspec.structs import replace
 from grader.sandbox.channel import Channel
 from grader.sandbox.guest import late_imports
 from grader.sandbox.host.launch import Child
-from grader.sandbox.protocol import Ended, Offer, Setup, Start
+from grader.sandbox.protocol import ANSWER_CALLS, Ended, Offer, Setup, Start
 from grader.sandbox.scratch import Scratch
+
+_USUAL = Start("cpu", ANSWER_CALLS)
 
 
 class Started(NamedTuple):
@@ -30,18 +32,33 @@ class Supply(Protocol):
 
     def start(self, start: Start) -> Started: ...
 
+    def restock(self) -> None:
+        """Start spare processes, so that the next submission need not wait for one."""
+
 
 class Forks:
     def __init__(self, setup: Setup, server: socket.socket) -> None:
         self.setup, self._server = setup, server
         self._offer: Offer | None = None
+        self._spare: Started | None = None
 
     def offer(self) -> Offer:
         if self._offer is None:
             self._offer = msgspec.msgpack.decode(Channel(self._server).receive(), type=Offer)
         return self._offer
 
+    def restock(self) -> None:
+        self._spare = self._spare or self._fork(_USUAL)
+
     def start(self, start: Start) -> Started:
+        spare, self._spare = self._spare, None
+        if spare and start == _USUAL:
+            return spare
+        if spare:
+            spare.stop(None)
+        return self._fork(start)
+
+    def _fork(self, start: Start) -> Started:
         self.offer()
         (connection, first), (control, second) = socket.socketpair(), socket.socketpair()
         with first, second:
