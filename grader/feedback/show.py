@@ -53,9 +53,8 @@ def _one_line(value: object) -> str:
     return re.sub(r"(?<=\[) | (?=[,\]])", "", " ".join(repr(value).split()))
 
 
-def _argument(name: str, value: object) -> str:
+def _argument(name: str, value: object, text: str) -> str:
     """Return one argument of a long call. A tensor that is too wide gets a line for each row."""
-    text = short(value)
     if isinstance(value, torch.Tensor | np.ndarray) and len(name + text) >= _WIDTH:
         text = repr(value).replace("\n\n", "\n").replace("\n", "\n" + " " * len(name))
     remark = "  # not contiguous" if _strided(value) else ""
@@ -74,12 +73,13 @@ def _strided(value: object) -> bool:
 def show_call(target: object, args: tuple[Any, ...], kwargs: dict[str, Any]) -> str:
     """Return the call, below the source of each function in it."""
     target = getattr(target, "shown_as", target)
-    given = [*(("", value) for value in args), *((f"{k}=", value) for k, value in kwargs.items())]
+    named = [*(("", value) for value in args), *((f"{k}=", value) for k, value in kwargs.items())]
+    given = [(key, value, short(value)) for key, value in named]
     module = [] if isinstance(target, str) else ["your_module"]
     name = target if isinstance(target, str) else short(target)
     name = f"({name})" if name.startswith("lambda") else name
-    call = f"{name}({', '.join([*module, *(key + short(value) for key, value in given)])})"
-    if len(call) > _WIDTH or any(_strided(value) for _, value in given):
+    call = f"{name}({', '.join([*module, *(key + text for key, _, text in given)])})"
+    if len(call) > _WIDTH or any(_strided(value) for _, value in named):
         lines = [*(f"    {word},\n" for word in module), *starmap(_argument, given)]
         call = f"{name}(\n{''.join(lines)})"
     preamble: dict[str, None] = {}

@@ -27,7 +27,8 @@ def explain(calls: Calls, latest: Exchange | None, error: BaseException) -> Fail
         if not (reply and isinstance(returned := reply.outcome, Returned)):
             return _of_output(error, "")
         output = calls.value(returned)  # afresh, since the test may have changed its copy
-        failure = _of_output(error, f"It returned {show.short(output)[:400]}.")
+        drawn = isinstance(error, Mismatch)  # so it need not be printed, which is slow
+        failure = _of_output(error, "" if drawn else f"It returned {show.short(output)[:400]}.")
     except RuntimeError, TypeError, ValueError:  # torch cannot print or compare every dtype
         return Failure("The result is wrong, and too unusual to show.", kind="mismatch")
     if returned.bare and failure.kind != "not_raised":

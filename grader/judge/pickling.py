@@ -53,8 +53,8 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         note_origin(function)
         everything = function.__globals__
         used = {name: everything[name] for name in code.names if name in everything}
-        packages = (v.__name__ for v in used.values() if isinstance(v, ModuleType))
-        if any(name.partition(".")[0] not in ("torch", "numpy", "math") for name in packages):
+        packages = (v.__name__ for v in used.values() if _is_package(v))
+        if any(name.partition(".")[0] not in ("torch", "numpy") for name in packages):
             return super().reducer_override(function)  # it finds the submodules to import
         shared = self.globals_ref.setdefault(id(everything), {"__name__": everything["__name__"]})
         state = (
@@ -65,6 +65,10 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             vars(function),
         )
         return functions.build, (code.marshalled, shared), state, None, None, functions.fill
+
+
+def _is_package(value: object) -> bool:
+    return isinstance(value, ModuleType) and "__path__" in vars(value)
 
 
 def _is_the_graders(value: FunctionType | type) -> bool:

@@ -90,6 +90,8 @@ class Guest:
             faulthandler.register(signal.SIGUSR1, trace, all_threads=False, chain=True)
         if start.device != "cuda":
             os.environ["CUDA_VISIBLE_DEVICES"] = ""
+            # Else torch.manual_seed formats a traceback for each kind of GPU that is not there.
+            torch.cuda.manual_seed_all = torch.xpu.manual_seed_all = lambda seed: None
         folder.link_given(self.setup)  # a confined process cannot make links
         confine()
         sys.path[:] = filter(_is_open, sys.path)  # Python lists them to explain a failed import
