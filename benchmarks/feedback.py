@@ -75,7 +75,8 @@ def _saves(assignment: Assignment, versions: list[Path], scratch: Path) -> list[
     command = [GRADER, "check", assignment.id, "--watch", "--file", work, "--json", out]
     work.write_bytes(versions[0].read_bytes())
     times = []
-    with subprocess.Popen(command, env=ENVIRONMENT, stdout=subprocess.DEVNULL) as watcher:
+    silent = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen(command, env=ENVIRONMENT, **silent) as watcher:
 
         def next_result() -> None:
             while not out.exists():  # it appears whole
