@@ -117,5 +117,5 @@ class Spawns:
         home, debug = Path(self.setup.home), self.setup.debug
         module = "grader.sandbox.guest.process"
         child = Child(module, home, forks=False, terminal=debug, leader=False)
-        child.channel.send(self.setup)
+        child.channel.send(replace(self.setup, preload=(*self.setup.preload, *self._preload)))
         return child
