@@ -15,6 +15,7 @@ from grader.judge.cases import Case, case_of, share_fixtures
 from grader.judge.messages import Brief
 from grader.judge.mirror import Mirror
 from grader.judge.plugin import SuitePlugin
+from grader.judge.state import SuiteState
 from grader.judge.suite import Suite
 from grader.sandbox.guest import rules
 from grader.sandbox.host.supply import Supply
@@ -67,11 +68,14 @@ class _Session:
     def pytest_runtestloop(self, session: pytest.Session) -> bool:
         brief = self._brief
         try:
-            plugin = SuitePlugin(session.config, available_devices(brief.device))
+            state = SuiteState()
+            plugin = SuitePlugin(session.config, available_devices(brief.device), state.watch)
             session.config.pluginmanager.register(plugin)
             session.config.add_cleanup(plugin.close)
             cases = self._collect(session, plugin)
-            self._use(Suite(brief.assignment, cases, plugin, self._supply, brief.public_only))
+            self._use(
+                Suite(brief.assignment, cases, plugin, self._supply, brief.public_only, state)
+            )
         except BaseException as error:  # pytest would only print it
             self.error = error
         return True

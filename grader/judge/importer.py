@@ -2,11 +2,11 @@
 
 import sys
 import traceback
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
-from types import ModuleType
+from types import CodeType, ModuleType
 
 import cloudpickle
 import pytest
@@ -19,6 +19,8 @@ from grader.judge.pickling import analyse_ahead
 from grader.judge.pytest_private import compile_with_asserts
 from grader.sandbox.guest.runner import seed_all
 
+type Watch = Callable[[CodeType], None]  # is shown each module before it runs
+
 
 class Importer:
     """Reads from the mirror, and names the course's own files in tracebacks.
@@ -27,8 +29,8 @@ class Importer:
     assignment comes after, so a student's torch.py or random.py shadows nothing.
     """
 
-    def __init__(self, assignment: Assignment, mirror: Mirror) -> None:
-        self._assignment, self._mirror = assignment, mirror
+    def __init__(self, assignment: Assignment, mirror: Mirror, watch: Watch) -> None:
+        self._assignment, self._mirror, self._watch = assignment, mirror, watch
         self._first = {p.stem for p in (*assignment.shared_modules, *assignment.suites.values())}
         self._given = {mirror.folder / name for name in given_files(assignment)}
         self._folders = [str(f) for f in (mirror.folder, mirror.folder.parent, mirror.staff_folder)]
@@ -91,10 +93,12 @@ class Importer:
         real = self._assignment.root / copy.relative_to(self._mirror.root)
         seed_all(0)  # parameters may be drawn at random
         if copy in self._given:  # the sandbox has it too
-            exec(compile(copy.read_bytes(), str(real), "exec", dont_inherit=True), vars(module))
+            code = compile(copy.read_bytes(), str(real), "exec", dont_inherit=True)
         else:
-            exec(code := compile_with_asserts(copy.read_bytes(), real), vars(module))
-            analyse_ahead(code)
+            analyse_ahead(code := compile_with_asserts(copy.read_bytes(), real))
+        self._watch(code)
+        exec(code, vars(module))
+        if copy not in self._given:
             cloudpickle.register_pickle_by_value(module)
         self.modules[module.__name__] = module
 

@@ -15,7 +15,7 @@ from grader.course import Assignment
 from grader.judge import pytest_private
 from grader.judge.calls import Calls, seed_for
 from grader.judge.cases import MARKER, Case
-from grader.judge.importer import Importer
+from grader.judge.importer import Importer, Watch
 from grader.judge.mirror import Mirror
 from grader.sandbox.guest.runner import seed_all
 from grader.sandbox.host.sandbox import Sandbox
@@ -54,7 +54,10 @@ def _fixtures_of(plugin: SuitePlugin) -> ModuleType:
 
 
 class SuitePlugin:
-    def __init__(self, config: pytest.Config, devices: Sequence[str]) -> None:
+    def __init__(
+        self, config: pytest.Config, devices: Sequence[str], watch: Watch = lambda code: None
+    ) -> None:
+        self._watch = watch
         config.addinivalue_line("markers", MARKER)
         self.devices = {d: torch.device("cuda:0" if d == "cuda" else d) for d in devices}
         self._importers: dict[Path, Importer] = {}  # by the path of each suite
@@ -73,7 +76,7 @@ class SuitePlugin:
     ) -> pytest.Module:
         """Import a suite and the conftest.py files that it sees, and return its node."""
         siblings = (self._importers.get(suite) for suite in assignment.suites.values())
-        importer = next(filter(None, siblings), None) or Importer(assignment, mirror)
+        importer = next(filter(None, siblings), None) or Importer(assignment, mirror, self._watch)
         self._importers[path] = importer
         folders = dict.fromkeys((assignment.folder.parent, assignment.folder, path.parent))
         files = [

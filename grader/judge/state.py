@@ -34,6 +34,8 @@ _LASTING = re.compile(
     r"(?!set_grad_enabled$|setdefault$)(set\w|use_|register|delattr|\w*empty).*"
     r"|vars|globals|eval|exec|open|os|sys|library|utils|cuda|_(?!_name__).+"
 )
+_ASSIGNING = re.compile(r"setattr|vars|exec|patch|register\w*|__dict__|__builtins__")
+_READS = ("LOAD_ATTR", "LOAD_GLOBAL", "LOAD_NAME")
 _OF_A_TENSOR = ("grad", "data", "requires_grad")
 _NOT_STATE = {
     *("__builtins__", "__loader__", "__spec__", "__slotnames__", "__warningregistry__"),
@@ -41,23 +43,37 @@ _NOT_STATE = {
 }
 _MAX_BYTES = 2**18  # past that, a fork is quicker than a look
 _TOOL = 3  # of sys.monitoring's ids; in a judge it is free
+_START = sys.monitoring.events.PY_START
 
 
 class SuiteState:
-    """What the course's `modules` and the `cases` hold, and what their code may do."""
+    """What the course's modules and cases hold, and what their code may do to a library.
 
-    def __init__(self, modules: Iterable[ModuleType], cases: object) -> None:
-        self._modules, self._cases = list(modules), cases
+    A probe may do anything, since it runs in the sandbox. So only code that runs here counts.
+    """
+
+    def __init__(self) -> None:
+        self._modules: list[ModuleType] = []
+        self._cases: object = None
+        self._first: bytes | None = None
         self._spoiled = False
-        self._first, functions = self._look()
         if sys.monitoring.get_tool(_TOOL) is None:
             sys.monitoring.use_tool_id(_TOOL, "grader state")
-        sys.monitoring.register_callback(_TOOL, sys.monitoring.events.PY_START, self._spoil)
-        # A probe may do anything, since it runs in the sandbox. So only what runs here counts.
+        sys.monitoring.register_callback(_TOOL, _START, self._spoil)
+
+    def watch(self, module: CodeType) -> None:
+        """Call it before a module runs, which could hang data on a library: `pytest.seen = []`."""
+        for code in filter(_assigns, nested(module)):
+            sys.monitoring.set_local_events(_TOOL, code, _START)
+
+    def note(self, modules: Iterable[ModuleType], cases: object) -> None:
+        """Take what these hold now as what each submission must start with."""
+        self._modules, self._cases = list(modules), cases
+        self._first, functions = self._look()
         for function in functions:
             for code in nested(function.__code__):
                 if _may_last(code, function.__globals__, self._modules):
-                    sys.monitoring.set_local_events(_TOOL, code, sys.monitoring.events.PY_START)
+                    sys.monitoring.set_local_events(_TOOL, code, _START)
 
     def is_unchanged(self) -> bool:
         return self._first is not None and not self._spoiled and self._look()[0] == self._first
@@ -145,25 +161,34 @@ def _package(module: str) -> str:
     return module.partition(".")[0].lstrip("_")
 
 
-def _may_last(code: CodeType, namespace: dict[str, Any], modules: list[ModuleType]) -> bool:
-    """Return whether the code can leave a trace outside the course's own data."""
+def _assigns(code: CodeType) -> bool:
+    """Return whether the code may give a library's module or class something to hold."""
     own = {"self", *(part.co_name for part in nested(code) if part is not code)}
     for before, step in pairwise(dis.get_instructions(code)):
+        if step.opname in ("STORE_ATTR", "DELETE_ATTR"):
+            owner = before.argval[-1] if before.opname.count("FAST") == 2 else before.argval
+            of_a_tensor = step.argval in _OF_A_TENSOR and before.opname.startswith("LOAD_FAST")
+            if not (of_a_tensor or (before.opname.startswith("LOAD") and owner in own)):
+                return True
+        elif step.opname in _READS and _ASSIGNING.fullmatch(step.argval):
+            return True
+    return False
+
+
+def _may_last(code: CodeType, namespace: dict[str, Any], modules: list[ModuleType]) -> bool:
+    """Return whether the code may use a library in a way that outlasts a submission."""
+    for before, step in pairwise(dis.get_instructions(code)):
         name = step.argval
-        owner = before.argval[-1] if before.opname.count("FAST") == 2 else before.argval
         match step.opname:
             case "IMPORT_NAME":
                 return True
-            case "STORE_ATTR" | "DELETE_ATTR" if name not in _OF_A_TENSOR:
-                if not (before.opname.startswith("LOAD_FAST") and owner in own):
-                    return True
             # pytest's rewritten asserts use names that start with @.
-            case "LOAD_ATTR" if not str(owner).startswith("@"):
+            case "LOAD_ATTR" if not str(before.argval).startswith("@"):
                 held = (vars(module).get(name) for module in modules)
                 if _LASTING.fullmatch(name) or any(_is_foreign(v, modules) for v in held):
                     return True
             case "LOAD_GLOBAL" | "LOAD_NAME":
                 value = namespace.get(name, vars(builtins).get(name))
-                if name in ("__builtins__", "__import__") or _is_foreign(value, modules):
+                if name == "__import__" or _is_foreign(value, modules):
                     return True
     return False

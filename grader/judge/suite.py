@@ -41,6 +41,7 @@ class Suite:
         plugin: SuitePlugin,
         supply: Supply,
         public_only: bool,
+        state: SuiteState,
     ) -> None:
         self.assignment, self.supply, self.public_only = assignment, supply, public_only
         # Public cases come first, so what they print cannot hold a hidden input.
@@ -48,7 +49,7 @@ class Suite:
         self._plugin, self.devices = plugin, tuple(plugin.devices)
         self._shortcuts = {case: shortcut(case.item, plugin) for case in cases}
         self._any_failed = False
-        self._state: SuiteState | None = None
+        self._state = state
         limits = [
             assignment.limits.seconds,
             *(e.seconds or 0 for e in assignment.exercises.values()),
@@ -64,12 +65,12 @@ class Suite:
         """Take the suites as they are now as those that each submission must start with."""
         if all(self._shortcuts.values()):  # pytest's own protocol keeps state that is not looked at
             cases = [(case.item.obj, parameters(case.item)) for case in self.cases]
-            self._state = SuiteState(self._plugin.modules, cases)
+            self._state.note(self._plugin.modules, cases)
 
     def is_as_new(self) -> bool:
         """Return whether the latest task has left nothing that the next could notice."""
         self._any_failed = False
-        return bool(self._state and not torch.cuda.is_initialized() and self._state.is_unchanged())
+        return not torch.cuda.is_initialized() and self._state.is_unchanged()
 
     def open_calls(self, sandbox: Sandbox, exercise: str, seconds: float | None = None) -> Calls:
         """Return a way to call into a sandbox outside any test, under an exercise's rules."""

@@ -58,6 +58,12 @@ KEEPERS = {
     "a late helper": ("", "import helper\nhelper.seen.append(1)\nassert helper.seen == [1]"),
     "a library": ("", "assert not hasattr(torch, 'mark')\ntorch.mark = 1"),
     "a library's class": ("", "kind = torch.nn.ReLU\nassert not hasattr(kind, 'n')\nkind.n = 1"),
+    "data on a library": ("pytest.seen = []", "pytest.seen.append(1)\nassert pytest.seen == [1]"),
+    "data that a function put there": (
+        "def put():\n    setattr(torch.nn.ReLU, 'seen', [0, 1])\nput()",
+        "assert torch.nn.ReLU.seen.pop() == 1",
+    ),
+    "a name like a tensor's": ("", "assert not hasattr(pytest, 'data')\npytest.data = 1"),
     "setattr": ("", "assert not hasattr(pytest, 'mark2')\nsetattr(pytest, 'mark2', 1)"),
     "a setting": (
         "from torch import set_default_dtype as choose",
