@@ -167,7 +167,7 @@ def _assigns(code: CodeType) -> bool:
     for before, step in pairwise(dis.get_instructions(code)):
         if step.opname in ("STORE_ATTR", "DELETE_ATTR"):
             owner = before.argval[-1] if before.opname.count("FAST") == 2 else before.argval
-            of_a_tensor = step.argval in _OF_A_TENSOR and before.opname.startswith("LOAD_FAST")
+            of_a_tensor = step.argval in _OF_A_TENSOR and before.opname not in _READS
             if not (of_a_tensor or (before.opname.startswith("LOAD") and owner in own)):
                 return True
         elif step.opname in _READS and _ASSIGNING.fullmatch(step.argval):
