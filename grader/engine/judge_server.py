@@ -75,7 +75,7 @@ def _run_forked(engine: Channel, suite: Suite, mirror: Mirror, imported: Path) -
         os.chdir(mirror.folder)
         gc.enable()
         while _run_task(engine, suite):
-            if not (len(sys.modules) == known and suite.is_as_new() and mirror.is_unchanged()):
+            if not (len(sys.modules) == known and suite.reset() and mirror.is_unchanged()):
                 break
     except EOFError:
         os._exit(_ENGINE_GONE)

@@ -18,7 +18,7 @@ from grader.judge.plugin import SuitePlugin
 from grader.judge.state import SuiteState
 from grader.judge.suite import Suite
 from grader.sandbox.guest import rules
-from grader.sandbox.host.supply import Supply
+from grader.sandbox.host.supply import Forks, Supply
 
 _UNUSED_PLUGINS = (
     "cacheprovider doctest faulthandler junitxml logging pastebin stepwise threadexception"
@@ -69,7 +69,9 @@ class _Session:
         brief = self._brief
         try:
             state = SuiteState()
-            plugin = SuitePlugin(session.config, available_devices(brief.device), state.watch)
+            # A spawned judge collects again for each task, so a watch would only cost it time.
+            watch = state.watch if isinstance(self._supply, Forks) else None
+            plugin = SuitePlugin(session.config, available_devices(brief.device), watch)
             session.config.pluginmanager.register(plugin)
             session.config.add_cleanup(plugin.close)
             cases = self._collect(session, plugin)

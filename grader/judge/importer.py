@@ -29,7 +29,7 @@ class Importer:
     assignment comes after, so a student's torch.py or random.py shadows nothing.
     """
 
-    def __init__(self, assignment: Assignment, mirror: Mirror, watch: Watch) -> None:
+    def __init__(self, assignment: Assignment, mirror: Mirror, watch: Watch | None) -> None:
         self._assignment, self._mirror, self._watch = assignment, mirror, watch
         self._first = {p.stem for p in (*assignment.shared_modules, *assignment.suites.values())}
         self._given = {mirror.folder / name for name in given_files(assignment)}
@@ -96,10 +96,10 @@ class Importer:
             code = compile(copy.read_bytes(), str(real), "exec", dont_inherit=True)
         else:
             analyse_ahead(code := compile_with_asserts(copy.read_bytes(), real))
-        self._watch(code)
-        exec(code, vars(module))
-        if copy not in self._given:
             cloudpickle.register_pickle_by_value(module)
+        if self._watch:
+            self._watch(code)
+        exec(code, vars(module))
         self.modules[module.__name__] = module
 
 

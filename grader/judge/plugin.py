@@ -55,7 +55,7 @@ def _fixtures_of(plugin: SuitePlugin) -> ModuleType:
 
 class SuitePlugin:
     def __init__(
-        self, config: pytest.Config, devices: Sequence[str], watch: Watch = lambda code: None
+        self, config: pytest.Config, devices: Sequence[str], watch: Watch | None = None
     ) -> None:
         self._watch = watch
         config.addinivalue_line("markers", MARKER)

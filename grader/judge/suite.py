@@ -67,8 +67,8 @@ class Suite:
             cases = [(case.item.obj, parameters(case.item)) for case in self.cases]
             self._state.note(self._plugin.modules, cases)
 
-    def is_as_new(self) -> bool:
-        """Return whether the latest task has left nothing that the next could notice."""
+    def reset(self) -> bool:
+        """Get ready for another task. Return False if the latest may have left anything behind."""
         self._any_failed = False
         return not torch.cuda.is_initialized() and self._state.is_unchanged()
 

@@ -56,7 +56,7 @@ class Offer(Message, frozen=True):
 class Start(Message, frozen=True):
     device: str
     program: str  # "module:function", which is given the channel, the setup, the rules and device
-    handed_in: int = 0  # the whole megabytes of the files that it will be sent
+    megabytes: int = 0  # of the files that it will be sent, rounded down
     preload: frozenset[str] = frozenset()  # what earlier sandboxes had to import
     scratch: str = ""
 

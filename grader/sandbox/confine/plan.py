@@ -78,7 +78,7 @@ class Plan:
     def apply(self, start: Start, number: int) -> None:
         """Call it before any thread starts: Landlock binds only the calling one."""
         scratch, cuda = start.scratch, start.device == "cuda"
-        limits = with_room(self._setup.settings.limits, start.handed_in)
+        limits = with_room(self._setup.settings.limits, start.megabytes)
         caps = {resource.RLIMIT_CORE: 0, resource.RLIMIT_FSIZE: limits.scratch_mb * 2**20}
         if not cuda:  # the driver maps far more than it uses, and opens many files
             caps[resource.RLIMIT_DATA] = self._data + limits.memory_mb * 2**20

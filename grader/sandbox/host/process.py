@@ -49,8 +49,9 @@ class SandboxProcess:
         program: str = ANSWER_CALLS,
     ) -> None:
         self._supply, self._deadline, self._blame = supply, deadline, blame
-        self._limits = limits = with_room(supply.setup.settings.limits, handed_in >> 20)
-        self._channel, self._stop = supply.start(Start(device, program, handed_in >> 20))
+        start = Start(device, program, megabytes=handed_in >> 20)
+        self._limits = limits = with_room(supply.setup.settings.limits, start.megabytes)
+        self._channel, self._stop = supply.start(start)
         self.alive = True
         ready = self._wait_until_ready(device)
         self.scratch = ready.scratch
